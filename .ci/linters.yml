@@ -1,0 +1,14 @@
+# Kept apart from environment.yml so that users need not download them.
+name: plume-linters
+channels:
+  - conda-forge
+dependencies:
+  - buf=1.66.0
+  - buildifier=8.5.1
+  - clang-format=22.1.0
+  - clang-tools=22.1.0
+  - mypy=1.20.0
+  - numpy=2
+  - python=3.12
+  - ruff=0.9.10
+  - shellcheck=0.11.0

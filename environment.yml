@@ -1,0 +1,29 @@
+# The compiler, Bazel and the libraries. ./bazelw creates this environment.
+name: plume
+channels:
+  - conda-forge
+dependencies:
+  # Build
+  - bazel=7.7.1
+  - gxx=14.4
+  - pkg-config=0.29.2
+  # Libraries
+  - cairo=1.18
+  - cli11=2.6
+  - eigen=5.0.1
+  - hdf5=2.2.0
+  - highfive=3.3.0
+  - indicators=2.3
+  - libabseil=20260107.1
+  - libarchive=3.8
+  - libcurl=8
+  - libgrpc=1.78.1
+  - libhwy=1.4.0
+  - libprotobuf=6.33.5
+  - nlohmann_json=3.12
+  - openssl=3
+  - zlib=1.3
+  # Tests
+  - cpp-httplib=0.43.2
+  - gmock=1.17.0
+  - gtest=1.17.0
