@@ -1,0 +1,24 @@
+#pragma once
+
+#include <Eigen/Core>
+
+#include "core/base/matrix_view.h"
+
+namespace plume {
+
+using Matrix = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+inline MatrixView View(Matrix& matrix) {
+  return {matrix.data(), static_cast<size_t>(matrix.rows()), static_cast<size_t>(matrix.cols())};
+}
+
+inline ConstMatrixView View(const Matrix& matrix) {
+  return {matrix.data(), static_cast<size_t>(matrix.rows()), static_cast<size_t>(matrix.cols())};
+}
+
+inline Matrix CopyOf(ConstMatrixView view) {
+  return Eigen::Map<const Matrix, Eigen::Unaligned, Eigen::OuterStride<>>(
+      view.data, view.rows, view.columns, Eigen::OuterStride<>(view.stride));
+}
+
+}  // namespace plume

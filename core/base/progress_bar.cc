@@ -1,0 +1,54 @@
+#include "core/base/progress_bar.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <indicators/progress_bar.hpp>
+#include <iostream>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "absl/time/time.h"
+
+namespace plume {
+
+namespace option = indicators::option;
+
+ProgressBar::ProgressBar(std::string unit, double total, double done)
+    : unit_(std::move(unit)), total_(total), done_at_start_(done) {
+  if (isatty(STDERR_FILENO) == 0) return;
+  bar_ = std::make_unique<indicators::ProgressBar>(
+      option::BarWidth{total > 0 ? 20 : 0}, option::Start{total > 0 ? "[" : ""},
+      option::End{total > 0 ? "]" : ""}, option::Stream{std::cerr});
+  Update(done);
+}
+
+ProgressBar::~ProgressBar() { Hide(); }
+
+void ProgressBar::Update(double done) {
+  const Clock::time_point now = Clock::now();
+  if (bar_ == nullptr || now - drawn_ < std::chrono::milliseconds(100)) return;
+  drawn_ = now;
+
+  std::string text = total_ > 0 ? absl::StrFormat("%.0f/%.0f %s", done, total_, unit_)
+                                : absl::StrFormat("%.0f %s", done, unit_);
+  if (done > done_at_start_) {
+    const double rate =
+        (done - done_at_start_) / std::chrono::duration<double>(now - started_).count();
+    absl::StrAppendFormat(&text, ", %.*f/s", rate < 10 ? 1 : 0, rate);
+    if (total_ > done) {
+      const absl::Duration left = absl::Seconds(std::ceil((total_ - done) / rate));
+      absl::StrAppendFormat(&text, ", %s left", absl::FormatDuration(left));
+    }
+  }
+  bar_->set_option(option::PostfixText{text});
+  // Short of 100, at which the library would keep the line.
+  bar_->set_progress(total_ > 0 ? static_cast<size_t>(std::min(99.0, 100 * done / total_)) : 0);
+}
+
+void ProgressBar::Hide() {
+  if (std::exchange(drawn_, {}) != Clock::time_point()) std::cerr << "\r\033[K" << std::flush;
+}
+
+}  // namespace plume

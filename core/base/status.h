@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+
+#define PLUME_RETURN_IF_ERROR(expression)                               \
+  do {                                                                  \
+    if (absl::Status plume_status = (expression); !plume_status.ok()) { \
+      return plume_status;                                              \
+    }                                                                   \
+  } while (false)
+
+#define PLUME_JOIN_INNER(a, b) a##b
+#define PLUME_JOIN(a, b) PLUME_JOIN_INNER(a, b)
+
+// PLUME_ASSIGN_OR_RETURN(const int count, CountOrError());
+#define PLUME_ASSIGN_OR_RETURN(target, expression)        \
+  auto PLUME_JOIN(plume_value_, __LINE__) = (expression); \
+  if (!PLUME_JOIN(plume_value_, __LINE__).ok()) {         \
+    return PLUME_JOIN(plume_value_, __LINE__).status();   \
+  }                                                       \
+  target = *std::move(PLUME_JOIN(plume_value_, __LINE__))
+
+namespace plume {
+
+template <typename... Parts>
+absl::Status InvalidArgument(const Parts&... parts) {
+  return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
+// Says where an error happened: "<place>: <message>", with the same code.
+inline absl::Status At(std::string_view place, const absl::Status& status) {
+  if (status.ok()) return status;
+  return {status.code(), absl::StrCat(place, ": ", status.message())};
+}
+
+}  // namespace plume

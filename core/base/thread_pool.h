@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <thread>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+
+namespace plume {
+
+// The compute threads. The caller of ParallelFor counts as one of them.
+class ThreadPool {
+ public:
+  // `worker` is below size(), and no two tasks run under the same number at once.
+  using Task = absl::FunctionRef<void(size_t index, size_t worker)>;
+
+  explicit ThreadPool(size_t threads);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  size_t size() const { return threads_.size() + 1; }
+
+  // Runs the task for each index below `count`, starting them in order, and waits for all of them.
+  // One caller at a time, and not from inside a task.
+  void ParallelFor(size_t count, Task task);
+
+  // Covers [0, count) with ranges of `step` indices.
+  void ParallelRanges(size_t count, size_t step,
+                      absl::FunctionRef<void(size_t first, size_t size)> task);
+
+ private:
+  void Work(size_t worker);
+  void TakeTasks(size_t worker);
+
+  // Written by the caller while no task is unclaimed or running.
+  const Task* task_ = nullptr;
+  size_t count_ = 0;
+
+  alignas(64) std::atomic<int64_t> unclaimed_ = 0;
+  alignas(64) std::atomic<uint32_t> unfinished_ = 0;
+  alignas(64) std::atomic<uint32_t> round_ = 0;
+  std::atomic<bool> stopping_ = false;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace plume

@@ -1,0 +1,162 @@
+// Each lane holds one query and each row one key. Softmax then needs no sums across lanes, keys and
+// values need no packing, and every head width fills the vectors.
+
+#include "core/kernels/attention.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "core/base/aligned_buffer.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/kernels/attention.cc"
+#include <hwy/foreach_target.h>
+
+#include "core/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace plume::HWY_NAMESPACE {
+namespace {
+
+static_assert(kQueryBlock % kPanelWidth == 0);
+
+// One value for each query of a panel.
+struct PerQuery {
+  Vector left;
+  Vector right;
+};
+
+HWY_INLINE PerQuery LoadRow(const float* row) {
+  return {hn::Load(kFloats, row), hn::Load(kFloats, row + kLanes)};
+}
+
+HWY_INLINE void StoreRow(Vector left, Vector right, float* row) {
+  hn::Store(left, kFloats, row);
+  hn::Store(right, kFloats, row + kLanes);
+}
+
+// Also scales, so that softmax can use powers of 2. Spare lanes get a query of zeros.
+void TransposeQueries(ConstMatrixView queries, float* panel) {
+  const auto scale = static_cast<float>(std::numbers::log2e / std::sqrt(queries.columns));
+  if (queries.rows < kPanelWidth) std::fill_n(panel, queries.columns * kPanelWidth, 0.0F);
+  for (size_t query = 0; query < queries.rows; ++query) {
+    for (size_t channel = 0; channel < queries.columns; ++channel) {
+      panel[channel * kPanelWidth + query] = queries.Row(query)[channel] * scale;
+    }
+  }
+}
+
+HWY_NOINLINE void Score(ConstMatrixView keys, const float* queries, float* scores) {
+  ForEachTile(keys.rows, [&](size_t key, auto height) HWY_ATTR {
+    MultiplyTile<height()>(keys.Row(key), keys.stride, 1, queries, keys.columns,
+                           [&](size_t row, Vector left, Vector right) HWY_ATTR {
+                             StoreRow(left, right, scores + (key + row) * kPanelWidth);
+                           });
+  });
+}
+
+// Turns scores into softmax numerators, and writes the reciprocals of the denominators.
+HWY_NOINLINE void Exponentiate(float* scores, size_t keys, float* normalizers) {
+  const float* end = scores + keys * kPanelWidth;
+  PerQuery top = LoadRow(scores);
+  for (const float* row = scores; row != end; row += kPanelWidth) {
+    const PerQuery score = LoadRow(row);
+    top = {hn::Max(top.left, score.left), hn::Max(top.right, score.right)};
+  }
+  PerQuery total = {hn::Zero(kFloats), hn::Zero(kFloats)};
+  for (float* row = scores; row != end; row += kPanelWidth) {
+    const PerQuery score = LoadRow(row);
+    const Vector left = Exp2(hn::Sub(score.left, top.left));
+    const Vector right = Exp2(hn::Sub(score.right, top.right));
+    StoreRow(left, right, row);
+    total = {hn::Add(total.left, left), hn::Add(total.right, right)};
+  }
+  StoreRow(hn::Div(Splat(1), total.left), hn::Div(Splat(1), total.right), normalizers);
+}
+
+// mixed[channel][query] = sum over keys of numerator * value.
+HWY_NOINLINE void Mix(ConstMatrixView values, const float* numerators, float* mixed) {
+  // So many keys at a time that their values stay in the L1 cache for all channels.
+  constexpr size_t kKeysPerPass = 64;
+  std::fill_n(mixed, values.columns * kPanelWidth, 0.0F);
+  for (size_t key = 0; key < values.rows; key += kKeysPerPass) {
+    const size_t keys = std::min(kKeysPerPass, values.rows - key);
+    ForEachTile(values.columns, [&](size_t channel, auto height) HWY_ATTR {
+      MultiplyTile<height()>(
+          values.Row(key) + channel, 1, values.stride, numerators + key * kPanelWidth, keys,
+          [&](size_t row, Vector left, Vector right) HWY_ATTR {
+            float* to = mixed + (channel + row) * kPanelWidth;
+            const PerQuery so_far = LoadRow(to);
+            StoreRow(hn::Add(so_far.left, left), hn::Add(so_far.right, right), to);
+          });
+    });
+  }
+}
+
+void AddToSums(const float* numerators, const float* normalizers, size_t first_query, size_t tokens,
+               const MapSums& sums) {
+  HWY_ALIGN float residues_only[kPanelWidth];
+  for (size_t lane = 0; lane < kPanelWidth; ++lane) {
+    const size_t query = first_query + lane;
+    residues_only[lane] = query > 0 && query + 1 < tokens ? normalizers[lane] : 0;
+  }
+  const PerQuery scale = LoadRow(residues_only);
+  const Vector weight = Splat(sums.weight);
+  const size_t offset = first_query % kQueryBlock;
+  PerQuery total = {hn::Zero(kFloats), hn::Zero(kFloats)};
+  for (size_t key = 1; key + 1 < tokens; ++key) {
+    const PerQuery numerator = LoadRow(numerators + key * kPanelWidth);
+    const Vector left = hn::Mul(numerator.left, scale.left);
+    const Vector right = hn::Mul(numerator.right, scale.right);
+    float* map = sums.weighted_map + key * kQueryBlock + offset;
+    hn::StoreU(hn::MulAdd(weight, left, hn::LoadU(kFloats, map)), kFloats, map);
+    hn::StoreU(hn::MulAdd(weight, right, hn::LoadU(kFloats, map + kLanes)), kFloats, map + kLanes);
+    sums.per_key[key] += hn::ReduceSum(kFloats, hn::Add(left, right));
+    total = {hn::Add(total.left, left), hn::Add(total.right, right)};
+  }
+  hn::StoreU(total.left, kFloats, sums.per_query + offset);
+  hn::StoreU(total.right, kFloats, sums.per_query + offset + kLanes);
+}
+
+void Attend(const AttentionHead& head, size_t block, MatrixView out, const MapSums* sums) {
+  const size_t tokens = head.keys.rows;
+  const size_t width = head.keys.columns;
+  thread_local AlignedBuffer<float> scratch;
+  float* normalizers = scratch.Reserve((1 + 2 * width + tokens) * kPanelWidth);
+  float* queries = normalizers + kPanelWidth;
+  float* mixed = queries + width * kPanelWidth;
+  float* scores = mixed + width * kPanelWidth;
+
+  const size_t end = std::min(tokens, (block + 1) * kQueryBlock);
+  for (size_t first = block * kQueryBlock; first < end; first += kPanelWidth) {
+    const size_t count = std::min(kPanelWidth, end - first);
+    TransposeQueries(head.queries.Rows(first, count), queries);
+    Score(head.keys, queries, scores);
+    Exponentiate(scores, tokens, normalizers);
+    Mix(head.values, scores, mixed);
+    for (size_t query = 0; query < count; ++query) {
+      float* to = out.Row(first + query);
+      for (size_t channel = 0; channel < width; ++channel) {
+        to[channel] = mixed[channel * kPanelWidth + query] * normalizers[query];
+      }
+    }
+    if (sums != nullptr) AddToSums(scores, normalizers, first, tokens, *sums);
+  }
+}
+
+}  // namespace
+}  // namespace plume::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace plume {
+
+HWY_EXPORT(Attend);
+
+void AttendBlock(const AttentionHead& head, size_t block, MatrixView out, const MapSums* sums) {
+  HWY_DYNAMIC_DISPATCH(Attend)(head, block, out, sums);
+}
+
+}  // namespace plume
+#endif

@@ -1,0 +1,64 @@
+#include "core/kernels/rotary.h"
+
+#include <cmath>
+
+#include "absl/log/check.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/kernels/rotary.cc"
+#include <hwy/foreach_target.h>
+
+#include "core/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace plume::HWY_NAMESPACE {
+namespace {
+
+void RotateRows(ConstMatrixView head, const float* turns, MatrixView out) {
+  const size_t half = head.columns / 2;
+  for (size_t row = 0; row < head.rows; ++row, turns += head.columns) {
+    for (size_t i = 0; i < half; i += kLanes) {
+      const size_t left = half - i;
+      const Vector cosine = LoadUpTo(turns + i, left);
+      const Vector sine = LoadUpTo(turns + half + i, left);
+      const Vector low = LoadUpTo(head.Row(row) + i, left);
+      const Vector high = LoadUpTo(head.Row(row) + half + i, left);
+      StoreUpTo(hn::NegMulAdd(high, sine, hn::Mul(low, cosine)), out.Row(row) + i, left);
+      StoreUpTo(hn::MulAdd(low, sine, hn::Mul(high, cosine)), out.Row(row) + half + i, left);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace plume::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace plume {
+
+HWY_EXPORT(RotateRows);
+
+Rotary::Rotary(std::span<const float> frequencies)
+    : frequencies_(frequencies.begin(), frequencies.end()) {}
+
+void Rotary::Reserve(size_t count) {
+  const size_t half = frequencies_.size();
+  for (size_t position = turns_.size() / (2 * half); position < count; ++position) {
+    turns_.resize(turns_.size() + 2 * half);
+    float* turn = &turns_[position * 2 * half];
+    for (size_t i = 0; i < half; ++i) {
+      // The models were trained with this product rounded to float32.
+      const double angle = static_cast<float>(position) * frequencies_[i];
+      turn[i] = static_cast<float>(std::cos(angle));
+      turn[half + i] = static_cast<float>(std::sin(angle));
+    }
+  }
+}
+
+void Rotary::Apply(ConstMatrixView head, MatrixView out) const {
+  CHECK(head.columns == 2 * frequencies_.size() && head.rows * head.columns <= turns_.size());
+  HWY_DYNAMIC_DISPATCH(RotateRows)(head, turns_.data(), out);
+}
+
+}  // namespace plume
+#endif
