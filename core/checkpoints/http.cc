@@ -1,0 +1,119 @@
+#include "core/checkpoints/http.h"
+
+#include <curl/curl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+
+#include "absl/strings/ascii.h"
+#include "core/base/status.h"
+
+namespace plume {
+namespace {
+
+// NOLINTBEGIN(google-runtime-int): libcurl's interface is written in `long`.
+
+class Transfer {
+ public:
+  explicit Transfer(const HttpRequest& request) : url_(request.url) {
+    Set(CURLOPT_URL, url_.c_str());
+    Set(CURLOPT_PROTOCOLS_STR, "http,https");
+    Set(CURLOPT_USERAGENT, "plume");
+    Set(CURLOPT_ERRORBUFFER, error_);
+    Set(CURLOPT_NOSIGNAL, 1L);
+    Set(CURLOPT_CONNECTTIMEOUT, 30L);
+    Set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+    Set(CURLOPT_LOW_SPEED_TIME, 300L);
+    if (!request.bearer_token.empty()) {
+      Set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+      Set(CURLOPT_XOAUTH2_BEARER, request.bearer_token.c_str());
+    }
+    // The curl program reads these, but its library does not.
+    for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
+      const char* bundle = std::getenv(variable);
+      if (bundle != nullptr && *bundle != '\0') Set(CURLOPT_CAINFO, bundle);
+    }
+  }
+
+  CURL* curl() const { return curl_.get(); }
+
+  template <typename Value>
+  void Set(CURLoption option, Value value) {
+    curl_easy_setopt(curl(), option, value);
+  }
+
+  int ReplyCode() const {
+    long code = 0;
+    curl_easy_getinfo(curl(), CURLINFO_RESPONSE_CODE, &code);
+    return static_cast<int>(code);
+  }
+
+  absl::Status Perform() {
+    const CURLcode result = curl_easy_perform(curl());
+    if (result == CURLE_OK) return absl::OkStatus();
+    const std::string message =
+        absl::StrCat(url_, ": ", error_[0] != '\0' ? error_ : curl_easy_strerror(result));
+    if (result == CURLE_RANGE_ERROR) return absl::OutOfRangeError(message);
+    if (result == CURLE_WRITE_ERROR) return absl::DataLossError(message + "; is the disk full?");
+    return absl::UnavailableError(message);
+  }
+
+ private:
+  std::string url_;
+  char error_[CURL_ERROR_SIZE] = {};
+  std::unique_ptr<CURL, void (*)(CURL*)> curl_ = {curl_easy_init(), curl_easy_cleanup};
+};
+
+// NOLINTEND(google-runtime-int)
+
+}  // namespace
+
+absl::StatusOr<HttpReply> HttpHead(const HttpRequest& request) {
+  Transfer transfer(request);
+  transfer.Set(CURLOPT_NOBODY, 1L);
+  PLUME_RETURN_IF_ERROR(transfer.Perform());
+
+  HttpReply reply = {.code = transfer.ReplyCode()};
+  curl_header* header = nullptr;
+  while ((header = curl_easy_nextheader(transfer.curl(), CURLH_HEADER, -1, header)) != nullptr) {
+    reply.headers[absl::AsciiStrToLower(header->name)] = header->value;
+  }
+  char* redirect_url = nullptr;
+  curl_easy_getinfo(transfer.curl(), CURLINFO_REDIRECT_URL, &redirect_url);
+  if (redirect_url != nullptr) reply.redirect_url = redirect_url;
+  return reply;
+}
+
+absl::Status HttpResume(const HttpRequest& request, const std::filesystem::path& file,
+                        absl::FunctionRef<void(int64_t done, int64_t total)> progress) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> output(std::fopen(file.c_str(), "abe"), std::fclose);
+  if (output == nullptr) return absl::ErrnoToStatus(errno, "cannot write " + file.string());
+  const curl_off_t have = ftello(output.get());
+
+  auto report = [&](curl_off_t total, curl_off_t done) {
+    if (total > 0) progress(have + done, have + total);
+  };
+  const curl_xferinfo_callback forward = [](void* target, curl_off_t total, curl_off_t done,
+                                            curl_off_t /*upload*/, curl_off_t /*uploaded*/) {
+    (*static_cast<decltype(report)*>(target))(total, done);
+    return 0;
+  };
+  Transfer transfer(request);
+  transfer.Set(CURLOPT_FOLLOWLOCATION, 1L);
+  transfer.Set(CURLOPT_FAILONERROR, 1L);
+  transfer.Set(CURLOPT_RESUME_FROM_LARGE, have);
+  transfer.Set(CURLOPT_WRITEDATA, output.get());
+  transfer.Set(CURLOPT_NOPROGRESS, 0L);
+  transfer.Set(CURLOPT_XFERINFOFUNCTION, forward);
+  transfer.Set(CURLOPT_XFERINFODATA, &report);
+  PLUME_RETURN_IF_ERROR(transfer.Perform());
+  if (std::fflush(output.get()) != 0 || fsync(fileno(output.get())) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot write " + file.string());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace plume

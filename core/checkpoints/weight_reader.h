@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "core/base/thread_pool.h"
+#include "core/checkpoints/safetensors.h"
+#include "core/kernels/layer_norm.h"
+#include "core/kernels/linear.h"
+
+namespace plume {
+
+// Builds layers from a checkpoint's tensors, checking each name, type and shape. After the first
+// error every read returns an empty value, so a model's loader is a plain list and checks once.
+class WeightReader {
+ public:
+  WeightReader(const TensorFile& file, ThreadPool& pool) : file_(file), pool_(pool) {}
+
+  bool Has(std::string_view name) const { return file_.tensors.contains(name); }
+  bool ok() const { return status_.ok(); }
+
+  std::vector<float> ReadValues(const std::string& name, const std::vector<size_t>& shape);
+
+  // `prefix`.weight and .bias, or .gamma and .beta.
+  LayerNorm ReadLayerNorm(const std::string& prefix, size_t width, float epsilon);
+
+  // Stacks each prefix's .weight, [outputs, inputs], and .bias into one layer.
+  Linear ReadLinear(const std::vector<std::string>& prefixes, size_t outputs, size_t inputs);
+
+  Linear ReadLinear(const std::string& weight, const std::string& bias, size_t outputs,
+                    size_t inputs);
+
+  // The first error, or else an error for a tensor that was not read and may not be skipped.
+  absl::Status Finish(absl::FunctionRef<bool(std::string_view name)> may_skip) const;
+
+ private:
+  // Null after an error. Valid until the next layer has been packed.
+  const float* Find(const std::string& name, const std::vector<size_t>& shape);
+
+  Linear Pack(const std::vector<ConstMatrixView>& parts, const std::vector<float>& bias);
+
+  const TensorFile& file_;
+  ThreadPool& pool_;
+  absl::Status status_;
+  std::set<std::string> read_;
+  std::vector<std::vector<float>> realigned_;
+};
+
+}  // namespace plume

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "core/base/matrix.h"
+#include "core/kernels/attention.h"
+
+namespace plume {
+
+// A logistic regression on the symmetrised, product-corrected attention map of each head.
+struct ContactHead {
+  std::vector<float> weights;  // [layers * heads], layer by layer.
+  float bias = 0;
+};
+
+// Builds one sequence's contact map during the forward pass, without keeping any head's map.
+//
+// With S = M + M^T, r its row sums and Z their total, a head adds w (S - r r^T / Z) to the logits.
+// The first term is linear in M, so one matrix sums w M over all heads. The second needs only r.
+class ContactAccumulator {
+ public:
+  explicit ContactAccumulator(size_t tokens);
+
+  // Starts on a layer's heads: those with these weights, in this order.
+  void BeginLayer(const std::vector<float>& weights);
+
+  // Where the kernel adds one head's block of queries. Different blocks may run at once; within a
+  // block the heads must run in order, which keeps the result independent of the thread count.
+  MapSums SumsFor(size_t head, size_t block);
+
+  void EndLayer();
+
+  // [residues, residues], exactly symmetric.
+  Matrix Probabilities(float bias) const;
+
+ private:
+  struct Correction {
+    float scale;                  // w / Z
+    Eigen::RowVectorXf row_sums;  // r, for residues only
+  };
+
+  size_t tokens_;
+  size_t blocks_;
+  Matrix weighted_maps_;  // [blocks * tokens, kQueryBlock]
+  std::vector<Correction> corrections_;
+
+  // The current layer's.
+  std::vector<float> weights_;
+  Matrix per_key_;    // [heads * blocks, tokens]
+  Matrix per_query_;  // [heads, blocks * kQueryBlock]
+};
+
+}  // namespace plume

@@ -1,0 +1,152 @@
+#include "core/inference/protein_job.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/status.h"
+
+namespace plume {
+namespace {
+
+constexpr size_t kMebibyte = size_t{1} << 20;
+
+// Adds the residue rows of a window's [tokens, columns] output, each times its share.
+void Blend(const Matrix& output, const Eigen::VectorXf& shares, size_t first_row, Matrix& into) {
+  into.middleRows(first_row, shares.size()) +=
+      shares.asDiagonal() * output.middleRows(1, shares.size());
+}
+
+}  // namespace
+
+absl::StatusOr<ProteinJob> ProteinJob::Plan(std::string_view sequence, const Query& query,
+                                            const EncoderInfo& model, const ProteinLimits& limits) {
+  PLUME_ASSIGN_OR_RETURN(Protein protein, Tokenize(sequence, limits.max_residues));
+  const size_t length = protein.residues.size();
+  const LongPolicy policy = length > kWindowResidues ? query.long_policy : LongPolicy::kFull;
+  if (policy == LongPolicy::kRefuse) {
+    return InvalidArgument(length, " residues are more than the ", kWindowResidues,
+                           " that the model was trained on; use --long window, full or truncate");
+  }
+  ProteinResult result = {.input_length = length,
+                          .windowed = policy == LongPolicy::kWindow,
+                          .truncated = policy == LongPolicy::kTruncate,
+                          .notices = std::move(protein.notices)};
+  if (result.truncated) {
+    protein.residues.resize(kWindowResidues);
+    result.notices.push_back(
+        {Notice::Kind::kTruncated,
+         absl::StrCat(length, " residues cut to the first ", kWindowResidues)});
+  }
+  Windows windows(protein.residues.size(), result.windowed ? kWindowResidues : length);
+  if (result.windowed) {
+    result.notices.push_back(
+        {Notice::Kind::kWindowed,
+         absl::StrCat(length, " residues blended from ", windows.count(), " windows of ",
+                      kWindowResidues,
+                      query.contacts() ? "; pairs that share no window have no value" : "")});
+  }
+  ProteinJob job(query, std::move(protein.residues), std::move(windows), std::move(result));
+  PLUME_RETURN_IF_ERROR(job.CheckSize(model, limits));
+  return job;
+}
+
+ProteinJob::ProteinJob(const Query& query, std::vector<Token> residues, Windows windows,
+                       ProteinResult result)
+    : query_(&query),
+      residues_(std::move(residues)),
+      windows_(std::move(windows)),
+      result_(std::move(result)) {}
+
+size_t ProteinJob::TopPairCount() const {
+  if (!query_->top_pairs) return 0;
+  const TopPairs& top = *query_->top_pairs;
+  const size_t length = residues_.size();
+  const size_t wanted =
+      top.length_divisor == 0 ? top.count : std::max<size_t>(1, length / top.length_divisor);
+  return std::min(wanted, length * (length + 1) / 2);
+}
+
+absl::Status ProteinJob::CheckSize(const EncoderInfo& model, const ProteinLimits& limits) const {
+  const size_t length = residues_.size();
+  const auto check = [&](size_t floats, std::string_view what, std::string_view remedy) {
+    const size_t mib = DivideUp(floats * sizeof(float), kMebibyte);
+    if (mib <= limits.max_result_mib) return absl::OkStatus();
+    return InvalidArgument(what, " of ", length, " residues would take ", mib,
+                           " MiB, over the limit of ", limits.max_result_mib,
+                           " (--max-result-mib); ", remedy);
+  };
+  const size_t dense = query_->dense_contacts ? length * length : 0;
+  PLUME_RETURN_IF_ERROR(check(dense, "the dense contact map",
+                              "ask for the strongest pairs alone, with --top and no --png"));
+  PLUME_RETURN_IF_ERROR(check(dense + 3 * TopPairCount(), "the pairs", "ask for fewer with --top"));
+  if (query_->contacts()) {
+    PLUME_RETURN_IF_ERROR(check(windows_.width() * windows_.width(), "one pass over the contacts",
+                                "use --long window"));
+  }
+  // A window's layers are held for each residue, also when they are then pooled.
+  const size_t rows = query_->pooling == Pooling::kNone ? length : windows_.width();
+  const size_t logits = query_->logits ? length * kVocabulary.size() : 0;
+  return check(query_->layers.size() * rows * model.width + logits, "the embeddings",
+               "ask for fewer layers, or for pooling with --long window");
+}
+
+EncoderInput ProteinJob::Input(size_t window) const {
+  EncoderInput input = {.tokens = {kClsToken},
+                        .layers = query_->layers,
+                        .logits = query_->logits,
+                        .contacts = query_->contacts()};
+  const Token* first = &residues_[windows_.start(window)];
+  input.tokens.insert(input.tokens.end(), first, first + windows_.width());
+  input.tokens.push_back(kEosToken);
+  return input;
+}
+
+void ProteinJob::Add(size_t window, const EncoderOutput& output) {
+  const Eigen::VectorXf shares =
+      Eigen::VectorXf::Map(windows_.ResidueShares(window).data(), windows_.width());
+  if (!output.layers.empty()) AddEmbeddings(window, output.layers, shares);
+  if (query_->logits) {
+    if (window == 0) result_.logits.setZero(residues_.size(), output.logits.cols());
+    Blend(output.logits, shares, windows_.start(window), result_.logits);
+  }
+  if (query_->contacts()) {
+    if (!contacts_) contacts_.emplace(windows_);
+    contacts_->AddWindow(window, output.contacts);
+  }
+}
+
+void ProteinJob::AddEmbeddings(size_t window, const std::vector<Matrix>& layers,
+                               const Eigen::VectorXf& shares) {
+  const size_t length = residues_.size();
+  if (query_->pooling == Pooling::kNone) {
+    if (window == 0) result_.embeddings.setZero(layers.size() * length, layers[0].cols());
+    for (size_t n = 0; n < layers.size(); ++n) {
+      Blend(layers[n], shares, n * length + windows_.start(window), result_.embeddings);
+    }
+    return;
+  }
+  // The mean of the blended residues is linear in each window, so they need not be kept. A window's
+  // <cls> stands in for each residue that the window contributes.
+  if (window == 0) pooled_.setZero(layers.size(), layers[0].cols());
+  for (size_t n = 0; n < layers.size(); ++n) {
+    Eigen::RowVectorXd sum = Eigen::RowVectorXd::Zero(pooled_.cols());
+    for (size_t residue = 0; residue < windows_.width(); ++residue) {
+      const size_t token = query_->pooling == Pooling::kCls ? 0 : residue + 1;
+      sum += static_cast<double>(shares[residue]) * layers[n].row(token).cast<double>();
+    }
+    pooled_.row(n) += sum / static_cast<double>(length);
+  }
+}
+
+ProteinResult ProteinJob::Finish() && {
+  result_.residues = Letters(residues_);
+  if (pooled_.size() > 0) result_.embeddings = pooled_.cast<float>();
+  if (contacts_ && query_->dense_contacts) result_.contacts = contacts_->Dense();
+  if (contacts_ && query_->top_pairs) {
+    result_.top_pairs = contacts_->Strongest(TopPairCount(), query_->top_pairs->min_separation);
+  }
+  contacts_.reset();
+  return std::move(result_);
+}
+
+}  // namespace plume
