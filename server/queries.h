@@ -1,0 +1,14 @@
+// Checks the options of plume.v1 requests and translates them for core.
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "core/encoder/encoder.h"
+#include "core/inference/protein_job.h"
+#include "plume/v1/plume.pb.h"
+
+namespace plume {
+
+absl::StatusOr<Query> ToQuery(const v1::EmbedRequest& request, const EncoderInfo& model);
+absl::StatusOr<Query> ToQuery(const v1::PredictContactsRequest& request, const EncoderInfo& model);
+
+}  // namespace plume

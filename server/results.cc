@@ -1,0 +1,142 @@
+#include "server/results.h"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "core/base/status.h"
+
+namespace plume {
+namespace {
+
+// Leaves room below 4 MiB for the residues of the longest sequence that a server can be set to
+// take.
+constexpr size_t kPartBytes = size_t{1} << 20;
+
+v1::NoticeKind ToKind(Notice::Kind kind) {
+  switch (kind) {
+    case Notice::Kind::kLetterReplaced:
+      return v1::NOTICE_KIND_LETTER_REPLACED;
+    case Notice::Kind::kGapsDropped:
+      return v1::NOTICE_KIND_GAPS_DROPPED;
+    case Notice::Kind::kLooksLikeDna:
+      return v1::NOTICE_KIND_LOOKS_LIKE_DNA;
+    case Notice::Kind::kWindowed:
+      return v1::NOTICE_KIND_WINDOWED;
+    case Notice::Kind::kTruncated:
+      return v1::NOTICE_KIND_TRUNCATED;
+  }
+  return v1::NOTICE_KIND_UNSPECIFIED;
+}
+
+template <typename Values>
+void AddTensor(v1::Result& message, const char* name, v1::DataType type,
+               const std::vector<size_t>& shape, const Values& values) {
+  v1::Tensor& tensor = *message.add_tensors();
+  tensor.set_name(name);
+  tensor.set_data_type(type);
+  tensor.mutable_shape()->Add(shape.begin(), shape.end());
+  tensor.mutable_data()->assign(reinterpret_cast<const char*>(values.data()),
+                                values.size() * sizeof(*values.data()));
+}
+
+absl::Status AddFloats(v1::Result& message, const char* name, v1::DataType type,
+                       const std::vector<size_t>& shape, const Matrix& values) {
+  if (type != v1::DATA_TYPE_FLOAT16) {
+    AddTensor(message, name, v1::DATA_TYPE_FLOAT32, shape, values);
+    return absl::OkStatus();
+  }
+  const auto halves = values.cast<Eigen::half>().eval();
+  if (!halves.cast<float>().allFinite()) {
+    return absl::OutOfRangeError(
+        absl::StrCat("the ", name, " exceed 65504, the largest float16; ask for float32"));
+  }
+  AddTensor(message, name, type, shape, halves);
+  return absl::OkStatus();
+}
+
+void AddPairs(v1::Result& message, std::span<const Contact> contacts) {
+  std::vector<int32_t> positions;
+  std::vector<float> probabilities;
+  for (const Contact& contact : contacts) {
+    positions.insert(positions.end(), {contact.i + 1, contact.j + 1});
+    probabilities.push_back(contact.probability);
+  }
+  AddTensor(message, "pairs", v1::DATA_TYPE_INT32, {contacts.size(), 2}, positions);
+  AddTensor(message, "probabilities", v1::DATA_TYPE_FLOAT32, {contacts.size()}, probabilities);
+}
+
+absl::StatusOr<v1::Result> Translate(const ProteinResult& result, const Query& query,
+                                     v1::DataType type) {
+  v1::Result message;
+  message.set_residues(result.residues);
+  message.set_input_length(result.input_length);
+  message.set_windowed(result.windowed);
+  message.set_truncated(result.truncated);
+  for (const Notice& notice : result.notices) {
+    v1::Notice& added = *message.add_notices();
+    added.set_kind(ToKind(notice.kind));
+    added.set_message(notice.message);
+  }
+
+  const size_t length = result.residues.size();
+  if (!query.layers.empty()) {
+    std::vector<size_t> shape;
+    if (query.layers.size() > 1) shape.push_back(query.layers.size());
+    if (query.pooling == Pooling::kNone) shape.push_back(length);
+    shape.push_back(result.embeddings.cols());
+    PLUME_RETURN_IF_ERROR(AddFloats(message, "embeddings", type, shape, result.embeddings));
+  }
+  if (query.logits) {
+    PLUME_RETURN_IF_ERROR(
+        AddFloats(message, "logits", type, {length, kVocabulary.size()}, result.logits));
+    for (const std::string_view token : kVocabulary) {
+      message.mutable_tensors()->rbegin()->add_column_labels(token);
+    }
+  }
+  if (query.dense_contacts) {
+    AddTensor(message, "contacts", v1::DATA_TYPE_FLOAT32, {length, length}, result.contacts);
+  }
+  if (query.top_pairs) AddPairs(message, result.top_pairs);
+  return message;
+}
+
+}  // namespace
+
+v1::Result ToMessage(const absl::StatusOr<ProteinResult>& result, const Query& query,
+                     v1::DataType type) {
+  absl::StatusOr<v1::Result> message =
+      result.ok() ? Translate(*result, query, type) : result.status();
+  if (message.ok()) return *std::move(message);
+  v1::Result failure;
+  failure.mutable_error()->set_code(message.status().raw_code());
+  failure.mutable_error()->set_message(message.status().message());
+  return failure;
+}
+
+absl::Status SendInParts(v1::Result result, absl::FunctionRef<absl::Status(v1::Result)> send) {
+  google::protobuf::RepeatedPtrField<v1::Tensor> tensors;
+  tensors.Swap(result.mutable_tensors());
+  const uint32_t index = result.index();
+  size_t room = kPartBytes;
+  for (v1::Tensor& tensor : tensors) {
+    const std::string data = std::exchange(*tensor.mutable_data(), {});
+    std::string_view left = data;
+    do {
+      if (room == 0) {
+        result.set_more(true);
+        PLUME_RETURN_IF_ERROR(send(std::exchange(result, {})));
+        result.set_index(index);
+        room = kPartBytes;
+      }
+      const size_t bytes = std::min(room, left.size());
+      v1::Tensor& piece = *result.add_tensors() = tensor;
+      piece.set_data(left.substr(0, bytes));
+      left.remove_prefix(bytes);
+      room -= std::min(room, RoundUp(bytes, sizeof(double)));  // Never splits an element.
+    } while (!left.empty());
+  }
+  return send(std::move(result));
+}
+
+}  // namespace plume
