@@ -1,0 +1,117 @@
+#include "client/commands/contact_outputs.h"
+
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "client/formats/contact_picture.h"
+#include "client/formats/pending_file.h"
+#include "core/base/status.h"
+
+namespace plume {
+namespace {
+
+struct Pair {
+  int32_t i;  // From 1.
+  int32_t j;
+  char residue_i;
+  char residue_j;
+  float probability;
+};
+
+absl::StatusOr<std::vector<Pair>> PairsOf(const Reply& reply) {
+  PLUME_ASSIGN_OR_RETURN(const v1::Tensor* positions_tensor, reply.Find("pairs"));
+  PLUME_ASSIGN_OR_RETURN(const v1::Tensor* probabilities, reply.Find("probabilities"));
+  const std::vector<int32_t> positions = ValuesOf<int32_t>(*positions_tensor);
+  const std::string& residues = reply.result.residues();
+  std::vector<Pair> pairs;
+  for (const float probability : ValuesOf<float>(*probabilities)) {
+    const int32_t i = positions.at(2 * pairs.size());
+    const int32_t j = positions.at(2 * pairs.size() + 1);
+    pairs.push_back({i, j, residues.at(i - 1), residues.at(j - 1), probability});
+  }
+  return pairs;
+}
+
+class PairTable final : public Output {
+ public:
+  explicit PairTable(std::unique_ptr<PendingFile> pending) : pending_(std::move(pending)) {
+    if (pending_ != nullptr) file_.open(pending_->path());
+  }
+
+  absl::Status Add(const RecordInfo& record, const Reply& reply) override {
+    PLUME_ASSIGN_OR_RETURN(const std::vector<Pair> pairs, PairsOf(reply));
+    std::ostream& out = pending_ != nullptr ? file_ : std::cout;
+    if (std::exchange(empty_, false)) out << "id\ti\tj\tresidue_i\tresidue_j\tprobability\n";
+    for (const Pair& pair : pairs) {
+      out << absl::StreamFormat("%s\t%d\t%d\t%c\t%c\t%.6g\n", record.key, pair.i, pair.j,
+                                pair.residue_i, pair.residue_j, pair.probability);
+    }
+    return pending_ != nullptr && !file_ ? pending_->WriteError() : absl::OkStatus();
+  }
+
+  absl::Status Commit() override {
+    if (pending_ == nullptr) return absl::OkStatus();
+    file_.close();
+    return file_ ? PendingFile::Commit({pending_.get()}) : pending_->WriteError();
+  }
+
+ private:
+  std::unique_ptr<PendingFile> pending_;  // Null for standard output.
+  std::ofstream file_;
+  bool empty_ = true;
+};
+
+class PairSummary final : public Output {
+ public:
+  absl::Status Add(const RecordInfo& record, const Reply& reply) override {
+    PLUME_ASSIGN_OR_RETURN(const std::vector<Pair> pairs, PairsOf(reply));
+    std::cout << absl::StreamFormat(
+        "%s: %d residues, %s\n", record.key, reply.result.residues().size(),
+        pairs.empty() ? "no pair is far enough apart" : "strongest pairs:");
+    for (const Pair& pair : pairs) {
+      std::cout << absl::StreamFormat("  %c%-5d %c%-5d %.3f\n", pair.residue_i, pair.i,
+                                      pair.residue_j, pair.j, pair.probability);
+    }
+    return absl::OkStatus();
+  }
+};
+
+class Pictures final : public Output {
+ public:
+  explicit Pictures(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  absl::Status Add(const RecordInfo& record, const Reply& reply) override {
+    PLUME_ASSIGN_OR_RETURN(const v1::Tensor* map, reply.Find("contacts"));
+    const size_t length = map->shape(0);
+    const std::string title = absl::StrCat(
+        record.key, "  (", record.truncated ? absl::StrCat("first ", length, " of ") : "",
+        record.length, " residues", record.windowed ? ", in windows)" : ")");
+    return WriteContactPicture(folder_ / (record.key + ".png"), title, ValuesOf<float>(*map),
+                               length);
+  }
+
+ private:
+  std::filesystem::path folder_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Output>> CreatePairTable(const std::string& path) {
+  if (path.empty()) return std::make_unique<PairTable>(nullptr);
+  PLUME_ASSIGN_OR_RETURN(auto pending, PendingFile::Create(path));
+  return std::make_unique<PairTable>(std::move(pending));
+}
+
+std::unique_ptr<Output> CreatePairSummary() { return std::make_unique<PairSummary>(); }
+
+absl::StatusOr<std::unique_ptr<Output>> CreatePictures(const std::string& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) return InvalidArgument("cannot create the folder ", folder, ": ", error.message());
+  return std::make_unique<Pictures>(folder);
+}
+
+}  // namespace plume

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "client/commands/job.h"
+
+namespace plume {
+
+// The top pairs as TSV, on standard output if `path` is empty.
+absl::StatusOr<std::unique_ptr<Output>> CreatePairTable(const std::string& path);
+
+// The top pairs on standard output, for reading.
+std::unique_ptr<Output> CreatePairSummary();
+
+// Each dense map as <folder>/<key>.png.
+absl::StatusOr<std::unique_ptr<Output>> CreatePictures(const std::string& folder);
+
+}  // namespace plume

@@ -1,0 +1,60 @@
+#include "client/commands/contacts.h"
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "client/commands/array_output.h"
+#include "client/commands/contact_outputs.h"
+#include "core/base/status.h"
+
+namespace plume {
+namespace {
+
+absl::StatusOr<v1::TopPairs> ParseTop(const std::string& given) {
+  const std::string upper = absl::AsciiStrToUpper(given);
+  std::string_view text = upper;
+  if (text == "L") text = "L/1";
+  const bool relative = absl::ConsumePrefix(&text, "L/");
+  uint32_t number = 0;
+  if (!absl::SimpleAtoi(text, &number) || number == 0) {
+    return InvalidArgument("--top ", given,
+                           " is not a count such as 50, L, or a share such as L/5");
+  }
+  v1::TopPairs top;
+  if (relative) {
+    top.set_length_divisor(number);
+  } else {
+    top.set_count(number);
+  }
+  return top;
+}
+
+}  // namespace
+
+absl::Status RunContacts(const JobOptions& common, const ContactsOptions& options,
+                         const Connect& connect) {
+  auto request = BaseRequest<v1::PredictContactsRequest>(common);
+  Job job = {.make_call = [&](const Client& client) { return CallWith(client, request); }};
+
+  if (common.output.empty() || ExtensionOf(common.output) == ".tsv") {
+    const bool summary = common.output.empty() && options.top.empty();
+    const std::string default_top = summary ? "10" : "L";
+    PLUME_ASSIGN_OR_RETURN(*request.mutable_top(),
+                           ParseTop(options.top.empty() ? default_top : options.top));
+    if (options.min_separation) request.mutable_top()->set_min_separation(*options.min_separation);
+    PLUME_ASSIGN_OR_RETURN(job.outputs.emplace_back(),
+                           summary ? CreatePairSummary() : CreatePairTable(common.output));
+  } else if (!options.top.empty() || options.min_separation) {
+    return InvalidArgument("--top and --min-separation choose pairs for a table; use -o OUT.tsv, ",
+                           "or drop them to write whole maps to ", common.output);
+  } else {
+    PLUME_ASSIGN_OR_RETURN(job.outputs.emplace_back(),
+                           CreateArrayOutput(common, "contacts", ArrayLayout::kPerRecord, {}));
+  }
+  if (!options.png_folder.empty()) {
+    request.set_dense(true);
+    PLUME_ASSIGN_OR_RETURN(job.outputs.emplace_back(), CreatePictures(options.png_folder));
+  }
+  return RunJob(common, job, connect);
+}
+
+}  // namespace plume

@@ -1,0 +1,89 @@
+#include "client/commands/embed.h"
+
+#include <algorithm>
+#include <iostream>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "client/commands/array_output.h"
+#include "core/base/status.h"
+
+namespace plume {
+namespace {
+
+// A line per record: its shape and first values.
+class Summary final : public Output {
+ public:
+  explicit Summary(std::string tensor) : tensor_(std::move(tensor)) {}
+
+  absl::Status Add(const RecordInfo& record, const Reply& reply) override {
+    constexpr size_t kShown = 4;
+    PLUME_ASSIGN_OR_RETURN(const v1::Tensor* tensor, reply.Find(tensor_));
+    const std::vector<float> values = ValuesOf<float>(*tensor);
+    std::cout << absl::StreamFormat("%s: %d residues, %s [%s]:", record.key,
+                                    reply.result.residues().size(), tensor_,
+                                    absl::StrJoin(tensor->shape(), ", "));
+    for (size_t i = 0; i < std::min(kShown, values.size()); ++i) {
+      std::cout << absl::StreamFormat(" %.4f", values[i]);
+    }
+    std::cout << " ...\n";
+    return absl::OkStatus();
+  }
+
+  absl::Status Commit() override {
+    std::cerr << "To keep them, add -o OUT.h5 or -o OUT.npz\n";
+    return absl::OkStatus();
+  }
+
+ private:
+  std::string tensor_;
+};
+
+absl::Status CheckOptions(const JobOptions& common, const EmbedOptions& options,
+                          const std::string& pooling) {
+  if (options.logits && (pooling != "none" || !options.layers.empty())) {
+    return InvalidArgument(
+        "--logits gives a row per residue in place of embeddings, and takes no --layers or "
+        "--pooling; run twice for both");
+  }
+  if (options.matrix && pooling == "none") {
+    return InvalidArgument("--matrix needs one vector per record: use --pooling mean or cls");
+  }
+  if (common.output.empty() && (options.matrix || options.dtype != "float32")) {
+    return InvalidArgument("--matrix and --dtype describe a file; add -o OUT.h5 or -o OUT.npz");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status RunEmbed(const JobOptions& common, const EmbedOptions& options,
+                      const Connect& connect) {
+  std::string pooling = options.pooling;
+  if (pooling.empty()) pooling = options.logits ? "none" : "mean";
+  PLUME_RETURN_IF_ERROR(CheckOptions(common, options, pooling));
+
+  auto request = BaseRequest<v1::EmbedRequest>(common);
+  v1::Pooling parsed = v1::POOLING_UNSPECIFIED;
+  v1::Pooling_Parse("POOLING_" + absl::AsciiStrToUpper(pooling), &parsed);
+  request.set_pooling(parsed);
+  request.mutable_layers()->Add(options.layers.begin(), options.layers.end());
+  request.set_logits(options.logits);
+  request.set_omit_embeddings(options.logits);
+  if (options.dtype == "float16") request.set_data_type(v1::DATA_TYPE_FLOAT16);
+
+  Job job = {.make_call = [&](const Client& client) { return CallWith(client, request); }};
+  // A batch's results may all be in memory at once.
+  if (pooling == "none") job.batch_residues /= std::clamp<size_t>(options.layers.size(), 1, 8);
+  const std::string tensor = options.logits ? "logits" : "embeddings";
+  if (common.output.empty()) {
+    job.outputs.push_back(std::make_unique<Summary>(tensor));
+  } else {
+    const ArrayLayout layout = options.matrix ? ArrayLayout::kMatrix : ArrayLayout::kPerRecord;
+    PLUME_ASSIGN_OR_RETURN(job.outputs.emplace_back(),
+                           CreateArrayOutput(common, tensor, layout, {{"pooling", pooling}}));
+  }
+  return RunJob(common, job, connect);
+}
+
+}  // namespace plume

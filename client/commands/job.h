@@ -1,0 +1,61 @@
+// What the commands that run a FASTA file through a model have in common.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
+#include "client/formats/array_writer.h"
+#include "client/rpc/client.h"
+#include "client/rpc/record_stream.h"
+
+namespace plume {
+
+struct JobOptions {
+  std::string fasta;
+  std::string output;  // Empty for standard output.
+  std::string model;   // Empty for the default.
+  std::string long_policy = "window";
+};
+
+// Reaches the service. Called once the input and output are known to be usable, since it may have a
+// model to download and load.
+using Connect = std::function<absl::StatusOr<std::shared_ptr<grpc::Channel>>()>;
+
+// Where the good results go.
+class Output {
+ public:
+  virtual ~Output() = default;
+
+  virtual absl::Status Add(const RecordInfo& record, const Reply& reply) = 0;
+
+  // After at least one Add.
+  virtual absl::Status Commit() { return absl::OkStatus(); }
+};
+
+struct Job {
+  std::function<BatchCall(const Client&)> make_call;
+  size_t batch_residues = 4096;
+  std::vector<std::unique_ptr<Output>> outputs;
+};
+
+// The fields that every request has.
+template <typename Request>
+Request BaseRequest(const JobOptions& options) {
+  v1::LongPolicy policy = v1::LONG_POLICY_UNSPECIFIED;
+  v1::LongPolicy_Parse("LONG_POLICY_" + absl::AsciiStrToUpper(options.long_policy), &policy);
+  Request request;
+  request.set_model(options.model);
+  request.set_long_policy(policy);
+  return request;
+}
+
+// Shows progress, warnings and failed records on stderr. The good records are committed even if
+// some failed, though that is then an error. After any other error no output is.
+absl::Status RunJob(const JobOptions& options, const Job& job, const Connect& connect);
+
+}  // namespace plume

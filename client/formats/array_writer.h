@@ -1,0 +1,62 @@
+// Result files with an array for each record. docs/files.md describes them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace plume {
+
+inline constexpr int64_t kResultFormatVersion = 1;
+
+struct FloatArray {
+  size_t element_bytes;  // 4 for float32 or 2 for float16.
+  std::vector<size_t> shape;
+  std::string_view bytes;
+};
+
+struct RecordInfo {
+  std::string key;
+  std::string original_id;
+  int64_t length = 0;  // Of the input, even if it was truncated.
+  bool windowed = false;
+  bool truncated = false;
+};
+
+// How a file was made.
+using Metadata =
+    std::map<std::string,
+             std::variant<int64_t, std::string, std::vector<int64_t>, std::vector<std::string>>>;
+
+enum class ArrayLayout : uint8_t {
+  kPerRecord,
+  kMatrix,  // "ids", and "embeddings" with the records' arrays, all of one shape, stacked.
+};
+
+// Nothing appears at the destination, or changes there, before Commit.
+class ArrayWriter {
+ public:
+  virtual ~ArrayWriter() = default;
+
+  virtual absl::Status Add(const RecordInfo& record, const FloatArray& array) = 0;
+
+  // After at least one Add.
+  virtual absl::Status Commit(const Metadata& metadata) = 0;
+};
+
+absl::StatusOr<std::unique_ptr<ArrayWriter>> CreateHdf5Writer(const std::filesystem::path& path,
+                                                              ArrayLayout layout);
+
+// The metadata goes into a second file, `path` with ".json" added.
+absl::StatusOr<std::unique_ptr<ArrayWriter>> CreateNpzWriter(const std::filesystem::path& path,
+                                                             ArrayLayout layout);
+
+}  // namespace plume

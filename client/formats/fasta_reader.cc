@@ -1,0 +1,103 @@
+#include "client/formats/fasta_reader.h"
+
+#include <utf8_validity.h>
+
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "core/base/status.h"
+
+namespace plume {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::string_view kDosEndOfFile = "\x1A";
+
+bool IsText(std::string_view bytes) {
+  return utf8_range::IsStructurallyValid(bytes) && !absl::StrContains(bytes, '\0');
+}
+
+void SetHeader(std::string_view header, FastaRecord& record) {
+  if (header.size() > FastaReader::kMaxHeaderBytes) {
+    record.status =
+        InvalidArgument("the header is over the limit of ", FastaReader::kMaxHeaderBytes, " bytes");
+    header = header.substr(0, FastaReader::kMaxHeaderBytes);
+  }
+  if (IsText(header)) {
+    record.header = header;
+  } else {
+    record.header = absl::CHexEscape(header);
+    record.warning = "the header is not UTF-8 text, so its other bytes are kept as \\x escapes";
+  }
+}
+
+absl::Status CheckSequenceLine(std::string_view line, size_t number, size_t bytes_before) {
+  if (bytes_before + line.size() > FastaReader::kMaxSequenceBytes) {
+    return InvalidArgument("the sequence is over the limit of ", FastaReader::kMaxSequenceBytes,
+                           " characters");
+  }
+  if (!IsText(line)) return InvalidArgument("line ", number, " is not UTF-8 text");
+  if (absl::StrContains(line, '>') && !absl::StrContains(line, '<')) {
+    return InvalidArgument("line ", number,
+                           " has a '>' in its middle; a header must start a new line");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<FastaReader> FastaReader::Open(const std::string& path) {
+  PLUME_ASSIGN_OR_RETURN(LineReader lines, LineReader::Open(path));
+  FastaReader reader(std::move(lines));
+  size_t skipped = 0;
+  PLUME_RETURN_IF_ERROR(reader.Advance());
+  for (; !reader.line_.empty(); ++skipped) {
+    if (absl::StrContains(reader.line_, '\0')) {
+      return InvalidArgument(reader.name(), " is binary or UTF-16; FASTA must be ASCII or UTF-8 ",
+                             "text, plain or gzipped");
+    }
+    if (reader.line_.starts_with('>')) break;
+    PLUME_RETURN_IF_ERROR(reader.Advance());
+  }
+  if (reader.line_.empty()) {
+    return InvalidArgument(reader.name(), " has no FASTA record; each starts with a line '>name'");
+  }
+  if (skipped > 0) {
+    reader.warning_ =
+        absl::StrCat("skipped ", skipped, skipped == 1 ? " line" : " lines",
+                     " before the first header, on line ", reader.lines_.line_number());
+  }
+  return reader;
+}
+
+absl::Status FastaReader::Advance() {
+  while (true) {
+    PLUME_ASSIGN_OR_RETURN(const bool more, lines_.Next(line_, kMaxSequenceBytes));
+    // An overlong line stays as it is, so that trimming cannot bring its stump under the limit.
+    if (!more || line_.size() > kMaxSequenceBytes) return absl::OkStatus();
+    // Files that were joined have their byte-order marks in the middle.
+    const std::string_view text = absl::StripAsciiWhitespace(
+        absl::StripSuffix(absl::StripPrefix(line_, kByteOrderMark), kDosEndOfFile));
+    if (text.empty() || text.front() == ';' || text.front() == '#') continue;
+    line_ = std::string(text);
+    return absl::OkStatus();
+  }
+}
+
+absl::StatusOr<std::optional<FastaRecord>> FastaReader::Next() {
+  if (line_.empty()) return std::nullopt;
+  FastaRecord record = {.line = lines_.line_number()};
+  SetHeader(absl::StripLeadingAsciiWhitespace(std::string_view(line_).substr(1)), record);
+  PLUME_RETURN_IF_ERROR(Advance());
+  while (!line_.empty() && !line_.starts_with('>')) {
+    record.status.Update(CheckSequenceLine(line_, lines_.line_number(), record.sequence.size()));
+    if (record.status.ok()) record.sequence += line_;
+    PLUME_RETURN_IF_ERROR(Advance());
+  }
+  return record;
+}
+
+}  // namespace plume

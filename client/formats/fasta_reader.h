@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "client/formats/line_reader.h"
+
+namespace plume {
+
+struct FastaRecord {
+  std::string header;    // Without '>', and valid UTF-8.
+  std::string sequence;  // Its lines joined, and otherwise as written.
+  size_t line = 0;       // Of the header, from 1.
+  absl::Status status;   // Why this record cannot be used. The next ones are not affected.
+  std::string warning;
+};
+
+// Streams FASTA, A2M or A3M. Skips blank lines, and comments that start with ';' or '#'.
+class FastaReader {
+ public:
+  static constexpr size_t kMaxHeaderBytes = size_t{1} << 16;
+  static constexpr size_t kMaxSequenceBytes = size_t{1} << 20;
+
+  // "-" is standard input. Fails if there is no record at all.
+  static absl::StatusOr<FastaReader> Open(const std::string& path);
+
+  // Nothing at the end. An error means that the rest of the file cannot be read.
+  absl::StatusOr<std::optional<FastaRecord>> Next();
+
+  const std::string& name() const { return lines_.name(); }
+
+  // About text before the first header, if there was any.
+  const std::string& warning() const { return warning_; }
+
+ private:
+  explicit FastaReader(LineReader lines) : lines_(std::move(lines)) {}
+
+  // Moves `line_` to the next line that says something, trimmed. It is empty at the end.
+  absl::Status Advance();
+
+  LineReader lines_;
+  std::string line_;
+  std::string warning_;
+};
+
+}  // namespace plume

@@ -1,0 +1,58 @@
+#include "client/formats/line_reader.h"
+
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "core/base/status.h"
+
+namespace plume {
+
+absl::StatusOr<LineReader> LineReader::Open(const std::string& path) {
+  gzFile file = path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rbe");
+  if (file == nullptr) return absl::ErrnoToStatus(errno, "cannot open " + path);
+  return LineReader(file, path == "-" ? "standard input" : path);
+}
+
+LineReader::LineReader(gzFile_s* file, std::string name)
+    : file_(file, gzclose), name_(std::move(name)), buffer_(size_t{1} << 16) {}
+
+absl::StatusOr<bool> LineReader::Fill() {
+  if (!unread_.empty()) return true;
+  const int bytes = gzread(file_.get(), buffer_.data(), buffer_.size());
+  int error = Z_OK;
+  gzerror(file_.get(), &error);
+  if (error == Z_ERRNO) return absl::ErrnoToStatus(errno, "cannot read " + name_);
+  if (error != Z_OK) return absl::DataLossError(name_ + ": the gzip data is damaged or cut short");
+  unread_ = {buffer_.data(), static_cast<size_t>(bytes)};
+  return bytes > 0;
+}
+
+absl::StatusOr<bool> LineReader::Next(std::string& line, size_t max_bytes) {
+  line.clear();
+  while (true) {
+    PLUME_ASSIGN_OR_RETURN(const bool more, Fill());
+    if (!more && line.empty()) return false;
+    if (!more) break;
+    if (std::exchange(after_carriage_return_, false) && unread_.front() == '\n') {
+      unread_.remove_prefix(1);
+      continue;
+    }
+    const size_t length =
+        std::ranges::find_if(unread_, [](char c) { return c == '\n' || c == '\r'; }) -
+        unread_.begin();
+    line.append(unread_.substr(0, std::min(length, max_bytes + 1 - line.size())));
+    unread_.remove_prefix(length);
+    if (unread_.empty()) continue;
+    after_carriage_return_ = unread_.front() == '\r';
+    unread_.remove_prefix(1);
+    break;
+  }
+  ++line_number_;
+  return true;
+}
+
+}  // namespace plume

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+struct gzFile_s;
+
+namespace plume {
+
+// Lines of a file that may be gzipped, ending in LF, CRLF or CR.
+class LineReader {
+ public:
+  // "-" is standard input.
+  static absl::StatusOr<LineReader> Open(const std::string& path);
+
+  // False at the end. A line longer than `max_bytes` comes back as its first max_bytes + 1.
+  absl::StatusOr<bool> Next(std::string& line, size_t max_bytes);
+
+  // Of the line last read, from 1.
+  size_t line_number() const { return line_number_; }
+
+  // The path, as messages should call it.
+  const std::string& name() const { return name_; }
+
+ private:
+  LineReader(gzFile_s* file, std::string name);
+
+  // Makes `unread_` non-empty, or returns false at the end.
+  absl::StatusOr<bool> Fill();
+
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::string name_;
+  std::vector<char> buffer_;
+  std::string_view unread_;
+  size_t line_number_ = 0;
+  bool after_carriage_return_ = false;
+};
+
+}  // namespace plume

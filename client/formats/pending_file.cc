@@ -1,0 +1,90 @@
+#include "client/formats/pending_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <mutex>
+#include <random>
+#include <set>
+
+#include "absl/base/no_destructor.h"
+#include "absl/cleanup/cleanup.h"
+#include "core/base/status.h"
+#include "core/base/stop_signals.h"
+
+namespace plume {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Unfinished {
+  Unfinished() {
+    BeforeStopping([this] {
+      mutex.lock();  // For good: nothing may be created or committed after this.
+      for (const fs::path& path : paths) unlink(path.c_str());
+    });
+  }
+
+  std::mutex mutex;
+  std::set<fs::path> paths;
+};
+
+Unfinished& TheUnfinished() {
+  static absl::NoDestructor<Unfinished> unfinished;
+  return *unfinished;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<PendingFile>> PendingFile::Create(const fs::path& destination) {
+  std::error_code error;
+  const fs::file_status existing = fs::status(destination, error);
+  if (fs::exists(existing) && !fs::is_regular_file(existing)) {
+    return InvalidArgument("cannot write ", destination.string(), ": it is not a regular file");
+  }
+  // Writes through a link rather than replacing it.
+  const fs::path target = fs::exists(existing) ? fs::canonical(destination, error) : destination;
+  const fs::path path = fs::path(target).replace_filename(
+      absl::StrCat(".plume-", absl::Hex(std::random_device()()), ".partial"));
+
+  Unfinished& unfinished = TheUnfinished();
+  const std::scoped_lock lock(unfinished.mutex);
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (file < 0) return absl::ErrnoToStatus(errno, "cannot write " + destination.string());
+  close(file);
+  if (fs::exists(existing)) {
+    fs::permissions(path, existing.permissions() | fs::perms::owner_write, error);
+  }
+  unfinished.paths.insert(path);
+  return std::unique_ptr<PendingFile>(new PendingFile(path, target));
+}
+
+PendingFile::~PendingFile() {
+  Unfinished& unfinished = TheUnfinished();
+  const std::scoped_lock lock(unfinished.mutex);
+  if (unfinished.paths.erase(path_) > 0) unlink(path_.c_str());
+}
+
+absl::Status PendingFile::WriteError() const {
+  return absl::ErrnoToStatus(errno != 0 ? errno : EIO, "cannot write " + destination_.string());
+}
+
+absl::Status PendingFile::Commit(std::initializer_list<const PendingFile*> files) {
+  for (const PendingFile* file : files) {
+    const int descriptor = open(file->path_.c_str(), O_RDONLY | O_CLOEXEC);
+    const absl::Cleanup closer = [descriptor] { close(descriptor); };
+    if (descriptor < 0 || fsync(descriptor) != 0) return file->WriteError();
+  }
+  Unfinished& unfinished = TheUnfinished();
+  const std::scoped_lock lock(unfinished.mutex);
+  for (const PendingFile* file : files) {
+    if (std::rename(file->path_.c_str(), file->destination_.c_str()) != 0)
+      return file->WriteError();
+    unfinished.paths.erase(file->path_);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace plume

@@ -1,0 +1,51 @@
+#include "client/formats/record_keys.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+
+namespace plume {
+namespace {
+
+constexpr size_t kMaxKeyLength = 120;
+
+bool IsWindowsDevice(std::string_view key) {
+  const std::string stem = absl::AsciiStrToUpper(key.substr(0, key.find('.')));
+  return stem == "CON" || stem == "PRN" || stem == "AUX" || stem == "NUL" ||
+         (stem.size() == 4 && (stem.starts_with("COM") || stem.starts_with("LPT")) &&
+          absl::ascii_isdigit(stem[3]));
+}
+
+std::string SafeName(std::string_view header) {
+  std::string key;
+  for (const char c : header) {
+    if (absl::ascii_isspace(c) || key.size() == kMaxKeyLength) break;
+    if ((c & 0xC0) == 0x80) continue;  // The rest of a UTF-8 character.
+    const bool inner_mark = (c == '.' || c == '-') && !key.empty();
+    key += absl::ascii_isalnum(c) || inner_mark ? c : '_';
+  }
+  if (key.empty()) return "record";
+  if (key.ends_with('.')) key.back() = '_';
+  // NumPy would take the key "a.npy" for the array "a".
+  if (key.ends_with(".npy")) key[key.size() - 4] = '_';
+  return IsWindowsDevice(key) ? "_" + key : key;
+}
+
+}  // namespace
+
+RecordKeys::Key RecordKeys::Assign(std::string_view header, size_t line) {
+  const std::string name = SafeName(header);
+  const std::string folded = absl::AsciiStrToLower(name);
+  const auto [first, is_new] = taken_.try_emplace(folded, Taken{line});
+  if (is_new) return {name};
+
+  Taken& plain = first->second;
+  std::string suffix;
+  do {
+    suffix = absl::StrCat("_", ++plain.last_suffix);
+  } while (taken_.contains(folded + suffix));
+  Key key = {name + suffix, plain.line};
+  taken_.emplace(folded + suffix, Taken{line});
+  return key;
+}
+
+}  // namespace plume

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+
+namespace plume {
+
+// Gives each record a key that is safe as an HDF5 name, a zip entry, a file name on any system and
+// a spreadsheet cell, and that differs from all earlier keys even in letter case alone.
+class RecordKeys {
+ public:
+  struct Key {
+    std::string key;
+    size_t clashing_line = 0;  // Of the record that took the plain key first, or 0.
+  };
+
+  Key Assign(std::string_view header, size_t line);
+
+ private:
+  struct Taken {
+    size_t line;
+    size_t last_suffix = 1;
+  };
+
+  absl::flat_hash_map<std::string, Taken> taken_;  // In lower case.
+};
+
+}  // namespace plume

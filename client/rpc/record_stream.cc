@@ -1,0 +1,112 @@
+#include "client/rpc/record_stream.h"
+
+#include <deque>
+#include <future>
+#include <memory>
+#include <thread>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "core/base/status.h"
+
+namespace plume {
+namespace {
+
+constexpr size_t kMaxBatchRecords = 256;
+constexpr size_t kBatchesInFlight = 2;
+
+// An error here is the whole call's.
+using FutureReply = std::shared_future<absl::StatusOr<Reply>>;
+using RepliesBySequence = absl::flat_hash_map<std::string, FutureReply>;
+
+FutureReply Unreadable(const absl::Status& status) {
+  Reply reply;
+  reply.result.mutable_error()->set_code(status.raw_code());
+  reply.result.mutable_error()->set_message(status.message());
+  std::promise<absl::StatusOr<Reply>> promise;
+  promise.set_value(std::move(reply));
+  return promise.get_future();
+}
+
+class Batch {
+ public:
+  ~Batch() { context_.TryCancel(); }
+
+  // `recent` holds the last batch's sequences, and afterwards this one's.
+  absl::Status Read(FastaReader& reader, size_t batch_residues, RepliesBySequence& recent) {
+    RepliesBySequence earlier = std::exchange(recent, {});
+    for (size_t residues = 0; residues < batch_residues && records_.size() < kMaxBatchRecords;) {
+      PLUME_ASSIGN_OR_RETURN(std::optional<FastaRecord> record, reader.Next());
+      if (!record) break;
+      if (!record->status.ok()) {
+        records_.emplace_back(*record, Unreadable(record->status));
+        continue;
+      }
+      FutureReply& reply = recent[record->sequence];
+      if (!reply.valid()) {
+        residues += record->sequence.size();
+        reply = earlier[record->sequence];
+      }
+      if (!reply.valid()) {
+        sequences_.push_back(record->sequence);
+        reply = promises_.emplace_back().get_future();
+      }
+      records_.emplace_back(*std::move(record), reply);
+    }
+    return absl::OkStatus();
+  }
+
+  bool empty() const { return records_.empty(); }
+
+  void Send(const BatchCall& call) {
+    if (sequences_.empty()) return;
+    thread_ = std::jthread([this, &call] {
+      const absl::Status status = call(context_, sequences_, [&](Reply reply) {
+        promises_.front().set_value(std::move(reply));
+        promises_.pop_front();
+      });
+      for (auto& promise : promises_) promise.set_value(status);
+    });
+  }
+
+  absl::Status Consume(absl::FunctionRef<absl::Status(const FastaRecord&, const Reply&)> consume) {
+    for (; !records_.empty(); records_.pop_front()) {
+      const auto& [record, reply] = records_.front();
+      PLUME_RETURN_IF_ERROR(reply.get().status());
+      PLUME_RETURN_IF_ERROR(consume(record, *reply.get()));
+    }
+    // Lets the call end by itself, so that the server does not count it as cancelled.
+    if (thread_.joinable()) thread_.join();
+    return absl::OkStatus();
+  }
+
+ private:
+  std::deque<std::pair<FastaRecord, FutureReply>> records_;
+  std::vector<std::string> sequences_;
+  std::deque<std::promise<absl::StatusOr<Reply>>> promises_;
+  grpc::ClientContext context_;
+  std::jthread thread_;
+};
+
+}  // namespace
+
+absl::Status StreamRecords(
+    FastaReader& reader, const BatchCall& call, size_t batch_residues,
+    absl::FunctionRef<absl::Status(const FastaRecord&, const Reply&)> consume) {
+  RepliesBySequence recent;
+  std::deque<std::unique_ptr<Batch>> in_flight;
+  while (true) {
+    while (in_flight.size() < kBatchesInFlight) {
+      auto batch = std::make_unique<Batch>();
+      PLUME_RETURN_IF_ERROR(batch->Read(reader, batch_residues, recent));
+      if (batch->empty()) break;
+      batch->Send(call);
+      in_flight.push_back(std::move(batch));
+    }
+    if (in_flight.empty()) return absl::OkStatus();
+    PLUME_RETURN_IF_ERROR(in_flight.front()->Consume(consume));
+    in_flight.pop_front();
+  }
+}
+
+}  // namespace plume
