@@ -21,7 +21,7 @@ uint32_t AwaitChange(const std::atomic<uint32_t>& value, uint32_t old) {
 
 ThreadPool::ThreadPool(size_t threads) {
   for (size_t worker = 1; worker < threads; ++worker) {
-    threads_.emplace_back([this, worker] { Work(worker); });
+    threads_.emplace_back([this] { Work(); });
   }
 }
 
@@ -40,29 +40,28 @@ void ThreadPool::ParallelFor(size_t count, Task task) {
     ++round_;
     round_.notify_all();
   }
-  TakeTasks(0);
+  TakeTasks();
   // Waits for tasks, not for threads: one that is slow to wake holds nobody up.
   for (uint32_t left = unfinished_; left != 0;) left = AwaitChange(unfinished_, left);
 }
 
 void ThreadPool::ParallelRanges(size_t count, size_t step,
                                 absl::FunctionRef<void(size_t first, size_t size)> task) {
-  ParallelFor((count + step - 1) / step, [&](size_t range, size_t /*worker*/) {
-    task(range * step, std::min(step, count - range * step));
-  });
+  ParallelFor((count + step - 1) / step,
+              [&](size_t range) { task(range * step, std::min(step, count - range * step)); });
 }
 
-void ThreadPool::Work(size_t worker) {
+void ThreadPool::Work() {
   uint32_t round = 0;
   while (!stopping_) {
     round = AwaitChange(round_, round);
-    TakeTasks(worker);
+    TakeTasks();
   }
 }
 
-void ThreadPool::TakeTasks(size_t worker) {
+void ThreadPool::TakeTasks() {
   for (int64_t left = unclaimed_--; left > 0; left = unclaimed_--) {
-    (*task_)(count_ - left, worker);
+    (*task_)(count_ - left);
     if (--unfinished_ == 0) unfinished_.notify_one();
   }
 }

@@ -13,8 +13,7 @@ namespace plume {
 // The compute threads. The caller of ParallelFor counts as one of them.
 class ThreadPool {
  public:
-  // `worker` is below size(), and no two tasks run under the same number at once.
-  using Task = absl::FunctionRef<void(size_t index, size_t worker)>;
+  using Task = absl::FunctionRef<void(size_t index)>;
 
   explicit ThreadPool(size_t threads);
   ThreadPool(const ThreadPool&) = delete;
@@ -32,8 +31,8 @@ class ThreadPool {
                       absl::FunctionRef<void(size_t first, size_t size)> task);
 
  private:
-  void Work(size_t worker);
-  void TakeTasks(size_t worker);
+  void Work();
+  void TakeTasks();
 
   // Written by the caller while no task is unclaimed or running.
   const Task* task_ = nullptr;

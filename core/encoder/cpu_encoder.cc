@@ -145,7 +145,7 @@ class CpuEncoder final : public Encoder {
       if (batch.inputs[i]->logits) batch.outputs[i].logits = Logits(RowsOf(batch, i));
     }
     Results results(batch.inputs.size());
-    pool_.ParallelFor(results.size(), [&](size_t i, size_t /*worker*/) {
+    pool_.ParallelFor(results.size(), [&](size_t i) {
       if (const auto& contacts = batch.sequences[i].contacts) {
         batch.outputs[i].contacts = contacts->Probabilities(weights_.contact_head->bias);
       }

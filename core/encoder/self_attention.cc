@@ -17,7 +17,7 @@ void SelfAttention::Apply(ConstMatrixView projected, std::span<PackedSequence> s
                           std::span<const float> contact_weights, MatrixView out) {
   SplitHeads(projected, sequences);
   Plan(sequences, contact_weights);
-  pool_.ParallelFor(tasks_.size(), [&](size_t task, size_t /*worker*/) { Run(tasks_[task], out); });
+  pool_.ParallelFor(tasks_.size(), [&](size_t task) { Run(tasks_[task], out); });
   for (PackedSequence& sequence : sequences) {
     if (sequence.contacts) sequence.contacts->EndLayer();
   }
@@ -32,7 +32,7 @@ MatrixView SelfAttention::Part(const PackedSequence& sequence, size_t head, size
 void SelfAttention::SplitHeads(ConstMatrixView projected, std::span<PackedSequence> sequences) {
   split_.Reserve(projected.rows * projected.columns);
   for (const PackedSequence& sequence : sequences) rotary_.Reserve(sequence.tokens);
-  pool_.ParallelFor(sequences.size() * heads_, [&](size_t task, size_t /*worker*/) {
+  pool_.ParallelFor(sequences.size() * heads_, [&](size_t task) {
     const PackedSequence& sequence = sequences[task / heads_];
     const size_t head = task % heads_;
     const auto source = [&](size_t part) {

@@ -51,7 +51,7 @@ void Linear::Apply(ConstMatrixView x, Epilogue epilogue, MatrixView out, ThreadP
   const size_t block_rows = RoundUp(DivideUp(x.rows, row_blocks), 6);
   row_blocks = DivideUp(x.rows, block_rows);
 
-  pool.ParallelFor(row_blocks * column_blocks, [&](size_t block, size_t /*worker*/) {
+  pool.ParallelFor(row_blocks * column_blocks, [&](size_t block) {
     const size_t row = block / column_blocks * block_rows;
     const size_t rows = std::min(block_rows, x.rows - row);
     const size_t index = block % column_blocks;

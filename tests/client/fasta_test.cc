@@ -1,0 +1,155 @@
+#include <random>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "client/formats/fasta_reader.h"
+#include "client/formats/record_keys.h"
+#include "core/base/status.h"
+#include "tests/support/support.h"
+
+namespace plume {
+namespace {
+
+using testing::_;
+using testing::ElementsAre;
+using testing::FieldsAre;
+using testing::HasSubstr;
+
+absl::StatusOr<FastaReader> Open(std::string_view content) {
+  return FastaReader::Open(WriteFile(NewFolder() / "in.fasta", content));
+}
+
+absl::StatusOr<std::vector<FastaRecord>> Read(std::string_view content) {
+  PLUME_ASSIGN_OR_RETURN(FastaReader reader, Open(content));
+  std::vector<FastaRecord> records;
+  while (true) {
+    PLUME_ASSIGN_OR_RETURN(const std::optional<FastaRecord> record, reader.Next());
+    if (!record) return records;
+    records.push_back(*record);
+  }
+}
+
+auto Is(const std::string& header, const std::string& sequence) {
+  return FieldsAre(header, sequence, _, IsOk(), "");
+}
+
+auto Fails(const std::string& message) { return FieldsAre(_, _, _, FailsWith(message), _); }
+
+TEST(Fasta, HowAFileWasSavedDoesNotMatter) {
+  const std::string clean = ">a one\nMKT\nVRQ\n>b\nGG\n";
+  const std::string forms[] = {
+      clean,
+      ">a one\nMKT\nVRQ\n>b\nGG",
+      absl::StrReplaceAll(clean, {{"\n", "\r\n"}}),
+      absl::StrReplaceAll(clean, {{"\n", "\r"}}),
+      absl::StrReplaceAll(clean, {{"\n", " \t\n\n  "}}),
+      absl::StrReplaceAll(clean, {{"\n", "\n;note\n# note\n"}}),
+      absl::StrReplaceAll(clean, {{">", "\xEF\xBB\xBF> "}}),
+      clean + "\x1A",
+      Gzipped(clean),
+      Gzipped(clean.substr(0, 9)) + Gzipped(clean.substr(9)),
+  };
+  for (const std::string& form : forms) {
+    EXPECT_THAT(Must(Read(form)), ElementsAre(Is("a one", "MKTVRQ"), Is("b", "GG"))) << form;
+  }
+}
+
+TEST(Fasta, CountsLinesAcrossItsBuffer) {
+  std::mt19937 random(5);
+  std::string content;
+  std::vector<std::string> sequences;
+  for (int i = 0; i < 30'000; ++i) {
+    sequences.push_back(RandomProtein(1 + random() % 9, i));
+    content += ">r\r\n" + sequences.back() + "\r\n";
+  }
+  const auto records = Must(Read(content));
+  ASSERT_EQ(records.size(), sequences.size());
+  for (size_t i = 0; i < records.size(); ++i) {
+    ASSERT_THAT(records[i], FieldsAre("r", sequences[i], 2 * i + 1, IsOk(), ""));
+  }
+}
+
+TEST(Fasta, TextBeforeTheFirstHeaderIsSkippedAloud) {
+  EXPECT_THAT(Must(Open("My proteins\n\n>a\nMKT\n")).warning(), HasSubstr("skipped 1 line"));
+  EXPECT_EQ(Must(Open("\n;note\n>a\nMKT\n")).warning(), "");
+}
+
+TEST(Fasta, WhatIsNotFastaIsRefusedWithTheCause) {
+  EXPECT_THAT(Read(""), FailsWith("no FASTA record"));
+  EXPECT_THAT(Read("MKTVRQ\n"), FailsWith("'>name'"));
+  EXPECT_THAT(Read(std::string("\xFF\xFE>\0a\0\n\0M\0", 10)), FailsWith("UTF-16"));
+  const std::string gzipped = Gzipped(">a\n" + RandomProtein(200'000, 1));
+  EXPECT_THAT(Read(gzipped.substr(0, gzipped.size() - 20)), FailsWith("cut short"));
+  EXPECT_THAT(FastaReader::Open("absent.fasta"), FailsWith("cannot open absent.fasta"));
+  EXPECT_THAT(FastaReader::Open(NewFolder()), FailsWith("directory"));
+}
+
+TEST(Fasta, ABadRecordLeavesTheOthers) {
+  EXPECT_THAT(Must(Read(">a\n>b\nMK\xE9T\n>c\nMKT>d\nGG\n>e\nK<mask>\n")),
+              ElementsAre(Is("a", ""), Fails("line 3 is not UTF-8"), Fails("line 5 has a '>'"),
+                          Is("e", "K<mask>")));
+}
+
+TEST(Fasta, LimitsHoldOnBothSides) {
+  const std::string sequence(FastaReader::kMaxSequenceBytes, 'A');
+  const std::string header(FastaReader::kMaxHeaderBytes, 'h');
+  const auto records =
+      Must(Read(absl::StrCat(">", header, "\n", sequence, "\n>", header, "h\nA\n>c\n", sequence,
+                             "\nA\n>d\n  ", sequence, "\n>e\nM")));
+  ASSERT_EQ(records.size(), 5);
+  EXPECT_TRUE(records[0].status.ok() && records[0].sequence == sequence);
+  EXPECT_THAT(records[1].status, FailsWith("header is over the limit"));
+  EXPECT_THAT(records[2].status, FailsWith("sequence is over the limit"));
+  EXPECT_THAT(records[3].status, FailsWith("sequence is over the limit"));
+  EXPECT_THAT(records[4], Is("e", "M"));
+}
+
+TEST(Fasta, AHeaderInAnotherEncodingLosesNothing) {
+  EXPECT_THAT(Must(Read(">prot\xE9in\nM\n>prot\u00e9in\nM\n")),
+              ElementsAre(FieldsAre("prot\\xe9in", "M", 1, IsOk(), HasSubstr("UTF-8")),
+                          Is("prot\u00e9in", "M")));
+}
+
+TEST(RecordKeys, AreTheFirstWordMadeSafe) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"NP_000001.1 some protein", "NP_000001.1"},
+      {"sp|P0AA25|THIO_ECOLI\tTrx", "sp_P0AA25_THIO_ECOLI"},
+      {"x/1-20 Cbp/p300", "x_1-20"},
+      {"M07480:75:1", "M07480_75_1"},
+      {"../up", "_._up"},
+      {".", "_"},
+      {"=1+1", "_1_1"},
+      {"-rf", "_rf"},
+      {"nul.txt", "_nul.txt"},
+      {"Com1", "_Com1"},
+      {"end.", "end_"},
+      {"a.npy", "a_npy"},
+      {"\u03b1-toxin", "_-toxin"},
+      {"", "record"}};
+  for (const auto& [header, key] : cases) EXPECT_EQ(RecordKeys().Assign(header, 1).key, key);
+  EXPECT_EQ(RecordKeys().Assign(std::string(500, 'a'), 1).key.size(), 120);
+}
+
+TEST(RecordKeys, AClashGetsANumberAndNamesTheFirstLine) {
+  RecordKeys keys;
+  EXPECT_THAT(keys.Assign("a", 1), FieldsAre("a", 0));
+  EXPECT_THAT(keys.Assign("a_2", 3), FieldsAre("a_2", 0));
+  EXPECT_THAT(keys.Assign("A x", 5), FieldsAre("A_3", 1));
+}
+
+TEST(RecordKeys, AreAlwaysSafeAndDistinct) {
+  std::mt19937 random(9);
+  RecordKeys keys;
+  std::set<std::string> seen;
+  for (size_t line = 1; line < 5000; ++line) {
+    std::string header(random() % 5, ' ');
+    for (char& c : header) c = "aA_2./-: \\"[random() % 10];
+    const std::string key = keys.Assign(header, line).key;
+    ASSERT_THAT(key, testing::MatchesRegex("[A-Za-z0-9_]([A-Za-z0-9_.-]*[A-Za-z0-9_-])?"));
+    ASSERT_TRUE(seen.insert(absl::AsciiStrToLower(key)).second) << key;
+  }
+}
+
+}  // namespace
+}  // namespace plume

@@ -1,0 +1,62 @@
+#include "client/rpc/record_stream.h"
+
+#include <atomic>
+
+#include "tests/support/support.h"
+
+namespace plume {
+namespace {
+
+// Streams sequences through a stand-in for the service, which echoes them and fails on "FAIL".
+class RecordStream : public testing::Test {
+ protected:
+  absl::Status Stream(const std::vector<std::string>& sequences, size_t batch_residues) {
+    std::string content;
+    for (const std::string& sequence : sequences) content += ">r\n" + sequence + "\n";
+    FastaReader reader = Must(FastaReader::Open(WriteFile(NewFolder() / "in.fa", content)));
+    const BatchCall echo = [&](grpc::ClientContext&, const std::vector<std::string>& batch,
+                               Client::OnReply on_reply) {
+      for (const std::string& sequence : batch) {
+        if (sequence == "FAIL") return absl::UnavailableError("the server went away");
+        ++sent_;
+        Reply reply;
+        reply.result.set_residues(sequence);
+        on_reply(reply);
+      }
+      return absl::OkStatus();
+    };
+    return StreamRecords(reader, echo, batch_residues, [&](const FastaRecord&, const Reply& reply) {
+      answers_.push_back(reply.result.has_error() ? "error" : reply.result.residues());
+      most_ahead_ = std::max(most_ahead_, sent_ - static_cast<int>(answers_.size()));
+      return absl::OkStatus();
+    });
+  }
+
+  std::atomic<int> sent_ = 0;
+  int most_ahead_ = 0;
+  std::vector<std::string> answers_;
+};
+
+TEST_F(RecordStream, KeepsTheOrderAndReadsOnlyTwoBatchesAhead) {
+  std::vector<std::string> sequences(1000);
+  for (size_t i = 0; i < sequences.size(); ++i) sequences[i] = RandomProtein(10, i);
+  ASSERT_THAT(Stream(sequences, 100), IsOk());
+  EXPECT_EQ(answers_, sequences);
+  EXPECT_LT(most_ahead_, 20);
+}
+
+TEST_F(RecordStream, SendsANearbyRepeatOnceEvenAcrossBatches) {
+  const std::vector<std::string> sequences = {"MKT", "MKT", "GGG", "MKT", "GGG", "AAA"};
+  ASSERT_THAT(Stream(sequences, 6), IsOk());
+  EXPECT_EQ(answers_, sequences);
+  EXPECT_EQ(sent_, 3);
+}
+
+TEST_F(RecordStream, AnUnreadableRecordIsNotSentAndAFailedCallEndsTheStream) {
+  EXPECT_THAT(Stream({"MK\xE9", "MKT", "FAIL", "GGG"}, 100), FailsWith("went away"));
+  EXPECT_THAT(answers_, testing::ElementsAre("error", "MKT"));
+  EXPECT_EQ(sent_, 1);
+}
+
+}  // namespace
+}  // namespace plume

@@ -1,0 +1,167 @@
+#include <random>
+
+#include "core/encoder/cpu_encoder.h"
+#include "tests/support/checkpoint.h"
+#include "tests/support/support.h"
+
+namespace plume {
+namespace {
+
+absl::StatusOr<Esm2Weights> Load(const std::string& folder) {
+  ThreadPool pool(1);
+  return LoadEsm2Weights(folder, pool);
+}
+
+absl::StatusOr<EncoderOutput> Compute(const std::string& folder, bool logits = false) {
+  ThreadPool pool(1);
+  const EncoderInput input = {{0, 20, 15, 11, 7, 10, 16, 6, 2}, {kTinyLayers}, logits};
+  return MakeCpuEncoder(Must(Load(folder)), pool)->Run(std::array{&input}, [] { return false; })[0];
+}
+
+bool EmbedsAsTheOriginal(const std::string& folder) {
+  return Must(Compute(folder)).layers == Must(Compute(kTinyModel)).layers;
+}
+
+TEST(Safetensors, RefusesEntriesThatDoNotDescribeTheData) {
+  const auto parse = [](const std::string& entry, size_t bytes) {
+    return ParseSafetensors(SafetensorsFile(R"({"t":{)" + entry + "}}", std::string(bytes, 0)))
+        .status();
+  };
+  const auto floats = [&](const std::string& shape, const std::string& offsets, size_t bytes) {
+    return parse(R"("dtype":"F32","shape":)" + shape + R"(,"data_offsets":)" + offsets, bytes);
+  };
+  EXPECT_THAT(floats("[2]", "[0,8]", 8), IsOk());
+  EXPECT_THAT(floats("[2]", "[0,8]", 7), FailsWith("cut short"));
+  EXPECT_THAT(floats("[2]", "[0,8]", 9), FailsWith("in no tensor"));
+  EXPECT_THAT(floats("[2]", "[4,12]", 12), FailsWith("'t' does not start"));
+  EXPECT_THAT(floats("[2]", "[8,0]", 8), FailsWith("data_offsets"));
+  EXPECT_THAT(floats("[3]", "[0,8]", 8), FailsWith("shape [3]"));
+  EXPECT_THAT(floats("[-2]", "[0,8]", 8), FailsWith("'shape'"));
+  EXPECT_THAT(floats("[4611686018427387906]", "[0,8]", 8), FailsWith("do not make"));
+  EXPECT_THAT(parse(R"("dtype":"F3","shape":[],"data_offsets":[0,0])", 0), FailsWith("'F3'"));
+  EXPECT_THAT(parse("", 0), FailsWith("tensor 't'"));
+  EXPECT_THAT(ParseSafetensors(""), FailsWith("empty"));
+  EXPECT_THAT(ParseSafetensors("<html>Not found</html>"), FailsWith("not safetensors"));
+  EXPECT_THAT(ParseSafetensors("version https://git-lfs.github.com/spec/v1"), FailsWith("Git LFS"));
+}
+
+TEST(Safetensors, ADamagedHeaderNeverYieldsATensorOutsideTheFile) {
+  const std::string original = ReadFile("tests/data/contact_gradients.safetensors");
+  std::mt19937 random(3);
+  int accepted = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    std::string file = original;
+    file[random() % 900] = "0123456789[]{},:\"-e."[random() % 20];
+    const auto tensors = ParseSafetensors(file);
+    if (!tensors.ok()) continue;
+    ++accepted;
+    for (const auto& [name, tensor] : *tensors) {
+      ASSERT_GE(tensor.bytes.data(), file.data());
+      ASSERT_LE(tensor.bytes.data() + tensor.bytes.size(), file.data() + file.size());
+    }
+  }
+  EXPECT_GT(accepted, 0);
+}
+
+TEST(Checkpoint, AnyRenamedTensorIsRefusedByName) {
+  const Checkpoint original;
+  for (const auto& [name, tensor] : original.tensors) {
+    Checkpoint renamed = original;
+    renamed.tensors[name + "_old"] = tensor;
+    renamed.tensors.erase(name);
+    // Up to the last part, since a norm's tensors have two spellings.
+    EXPECT_THAT(Load(renamed.Save()), FailsWith(name.substr(0, name.rfind('.'))));
+  }
+}
+
+TEST(Checkpoint, AShortFileIsRefusedByName) {
+  const std::string folder = Checkpoint().Save();
+  std::filesystem::resize_file(folder + "/model.safetensors", 100'000);
+  EXPECT_THAT(Load(folder), testing::AllOf(FailsWith("model.safetensors"), FailsWith("cut short")));
+}
+
+TEST(Checkpoint, AConfigThatDoesNotFitIsRefused) {
+  const std::tuple<const char*, nlohmann::json, const char*> cases[] = {
+      {"num_hidden_layers", 2, "contact_head.regression.weight"},
+      {"num_hidden_layers", 4, "layer.3"},
+      {"intermediate_size", 80, "F32 [76, 48], but the model needs F32 [80, 48]"},
+      {"hidden_size", -48, "hidden_size"},
+      {"num_attention_heads", 5, "5 heads"},
+      {"token_dropout", "yes", "token_dropout"},
+      {"model_type", "bert", "bert"},
+      {"position_embedding_type", nullptr, "absolute"},
+      {"vocab_size", 446, "446"},
+      {"tie_word_embeddings", false, "lm_head.decoder.weight"},
+  };
+  for (const auto& [field, value, message] : cases) {
+    Checkpoint checkpoint;
+    checkpoint.config[field] = value;
+    EXPECT_THAT(Load(checkpoint.Save()), FailsWith(message));
+  }
+}
+
+TEST(Checkpoint, OtherSpellingsAndAlignmentsGiveTheSameModel) {
+  Checkpoint checkpoint;
+  EXPECT_TRUE(EmbedsAsTheOriginal(checkpoint.Save(/*misalignment=*/1)));
+  checkpoint.Rename("LayerNorm.gamma", "LayerNorm.weight");
+  checkpoint.Rename("LayerNorm.beta", "LayerNorm.bias");
+  checkpoint.Rename("layer.*.", "layer.1.");
+  EXPECT_TRUE(EmbedsAsTheOriginal(checkpoint.Save()));
+  checkpoint.Rename("encoder.layer.1.attention.self.rotary", "rotary");
+  EXPECT_TRUE(EmbedsAsTheOriginal(checkpoint.Save()));
+}
+
+TEST(Checkpoint, RotaryFrequenciesAreComputedOnlyIfNoneAreStored) {
+  Checkpoint checkpoint;
+  EXPECT_EQ(Must(Load(checkpoint.Save())).rotary_frequencies[1], 0.2154541015625F);
+  checkpoint.Remove("inv_freq");
+  EXPECT_FLOAT_EQ(Must(Load(checkpoint.Save())).rotary_frequencies[1], 0.21544347F);
+}
+
+TEST(Checkpoint, UntiedOutputWeightsAreUsed) {
+  Checkpoint checkpoint;
+  checkpoint.tensors["lm_head.decoder.weight"] = {{33, 48}, std::vector<float>(size_t{33} * 48)};
+  EXPECT_TRUE(Must(Compute(checkpoint.Save(), true)).logits ==
+              Must(Compute(kTinyModel, true)).logits);
+  checkpoint.config["tie_word_embeddings"] = false;
+  EXPECT_EQ(Must(Compute(checkpoint.Save(), true)).logits(2, 7),
+            checkpoint.tensors["lm_head.bias"].values[7]);
+}
+
+TEST(Checkpoint, WithoutAFittedContactHeadItStillEmbeds) {
+  Checkpoint absent;
+  absent.Remove("contact_head");
+  Checkpoint fresh;
+  fresh.tensors["esm.contact_head.regression.bias"].values = {0};
+  Checkpoint fine_tuned;
+  fine_tuned.config["architectures"] = {"EsmForTokenClassification"};
+  fine_tuned.Remove("lm_head");
+  fine_tuned.tensors["classifier.bias"] = {{1}, {0}};
+  for (const Checkpoint& checkpoint : {absent, fresh, fine_tuned}) {
+    const std::string folder = checkpoint.Save();
+    EXPECT_THAT(Must(Load(folder)).contact_head, FailsWith("no fitted contact head"));
+    EXPECT_TRUE(EmbedsAsTheOriginal(folder));
+  }
+}
+
+TEST(Checkpoint, ABareEncoderEmbedsButHasNoLogits) {
+  Checkpoint bare;
+  bare.Remove("lm_head");
+  bare.Rename("esm.", "");
+  EXPECT_TRUE(EmbedsAsTheOriginal(bare.Save()));
+  EXPECT_THAT(Must(Load(bare.Save())).language_model_head, FailsWith("no logits"));
+}
+
+TEST(Checkpoint, WeightsThatOverflowGiveAnErrorAndNotNumbers) {
+  for (const char* name : {"attention.self.value", "intermediate.dense", "output.dense"}) {
+    for (const float factor : {1e25F, 3e38F, NAN}) {
+      Checkpoint checkpoint;
+      auto& weight = checkpoint.tensors.at(absl::StrCat("esm.encoder.layer.0.", name, ".weight"));
+      for (float& value : weight.values) value *= factor;
+      EXPECT_THAT(Compute(checkpoint.Save()), FailsWith("not finite")) << name << " " << factor;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace plume

@@ -1,0 +1,137 @@
+#include "core/contacts/attention_contact_prediction.h"
+#include "core/encoder/cpu_encoder.h"
+#include "core/sequences/tokenizer.h"
+#include "tests/support/each_instruction_set.h"
+
+namespace plume {
+namespace {
+
+EncoderInput Everything(const std::string& sequence) {
+  EncoderInput input = {.tokens = Must(Tokenize(sequence, 2000)).residues,
+                        .layers = {0, 1, 2, 3},
+                        .logits = true,
+                        .contacts = true};
+  input.tokens.insert(input.tokens.begin(), kClsToken);
+  input.tokens.push_back(kEosToken);
+  return input;
+}
+
+Encoder::Results RunTiny(const std::vector<EncoderInput>& inputs, size_t threads = 2,
+                         int layers_before_stop = 100) {
+  ThreadPool pool(threads);
+  std::vector<const EncoderInput*> batch(inputs.size());
+  std::ranges::transform(inputs, batch.begin(), [](const EncoderInput& input) { return &input; });
+  return MakeCpuEncoder(Must(LoadEsm2Weights(kTinyModel, pool)), pool)->Run(batch, [&] {
+    return layers_before_stop-- == 0;
+  });
+}
+
+std::span<const float> Rows(const Matrix& matrix, size_t margin) {
+  return {matrix.data() + margin * matrix.cols(), (matrix.rows() - 2 * margin) * matrix.cols()};
+}
+
+class TinyEncoder : public EachInstructionSet {};
+
+TEST_P(TinyEncoder, MatchesTransformersAtEveryLayer) {
+  const Recorded recorded("tiny_outputs");
+  const std::vector<std::string> names = {"single", "masked", "ubiquitin", "rare"};
+  std::vector<EncoderInput> inputs(names.size());
+  for (size_t i = 0; i < names.size(); ++i) {
+    inputs[i] = Everything(recorded.Text(names[i] + "/sequence"));
+  }
+  const Encoder::Results results = RunTiny(inputs);
+  for (size_t i = 0; i < names.size(); ++i) {
+    SCOPED_TRACE(names[i]);
+    const EncoderOutput output = Must(results[i]);
+    const std::vector<float> layers = recorded.Values(names[i] + "/layers");
+    const size_t size = layers.size() / (kTinyLayers + 1);
+    for (size_t n = 0; n <= kTinyLayers; ++n) {
+      EXPECT_LT(RelativeError(Rows(output.layers[n], 1), {&layers[n * size], size}),
+                kStateTolerance)
+          << "layer " << n;
+    }
+    EXPECT_LT(RelativeError(Rows(output.logits, 1), recorded.Values(names[i] + "/logits")),
+              kStateTolerance);
+    EXPECT_LT(LargestDifference(Rows(output.contacts, 0), recorded.Values(names[i] + "/contacts")),
+              kContactTolerance);
+    EXPECT_TRUE(output.contacts == output.contacts.transpose());
+  }
+}
+
+TEST_P(TinyEncoder, GivesTheSameBitsAloneOrInABatchWithAnyThreads) {
+  const std::vector<EncoderInput> inputs = {
+      Everything(std::string(255, 'A')), Everything(std::string(310, 'Y')), Everything("AAAAA"),
+      Everything("KA<mask>ISQ"), Everything(RandomProtein(191, 1))};
+  for (const size_t threads : {1, 2, 7}) {
+    const Encoder::Results together = RunTiny(inputs, threads);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const EncoderOutput alone = Must(RunTiny({inputs[i]}, 3)[0]);
+      EXPECT_TRUE(together[i]->layers == alone.layers);
+      EXPECT_TRUE(together[i]->logits == alone.logits);
+      EXPECT_TRUE(together[i]->contacts == alone.contacts);
+    }
+  }
+}
+
+TEST_P(TinyEncoder, AnOutputDoesNotDependOnWhatElseIsAskedFor) {
+  const EncoderInput all = Everything(RandomProtein(90, 2));
+  const EncoderOutput expected = Must(RunTiny({all})[0]);
+  const std::vector<EncoderInput> parts = {{.tokens = all.tokens, .layers = {2, 0}},
+                                           {.tokens = all.tokens, .logits = true},
+                                           {.tokens = all.tokens, .contacts = true}};
+  const Encoder::Results alone = {RunTiny({parts[0]})[0], RunTiny({parts[1]})[0],
+                                  RunTiny({parts[2]})[0]};
+  for (const Encoder::Results& results : {alone, RunTiny(parts)}) {
+    EXPECT_TRUE(results[0]->layers == std::vector({expected.layers[2], expected.layers[0]}));
+    EXPECT_TRUE(results[1]->logits == expected.logits);
+    EXPECT_TRUE(results[2]->contacts == expected.contacts);
+  }
+}
+
+// The running sums of the forward pass against the library call on whole maps.
+TEST_P(TinyEncoder, AccumulatedContactsEqualTheLibraryCall) {
+  constexpr size_t kTokens = 70;
+  const std::vector<float> weights = {3, -2};
+  const std::vector<Matrix> keys = {3 * Matrix::Random(kTokens, 8), 3 * Matrix::Random(kTokens, 8)};
+  const Matrix queries = 2 * Matrix::Random(kTokens, 8);
+  ContactAccumulator accumulator(kTokens);
+  accumulator.BeginLayer(weights);
+  Matrix maps(2 * kTokens, kTokens);
+  Matrix unused(kTokens, 8);
+  for (size_t head = 0; head < 2; ++head) {
+    const Matrix numerators = (queries * keys[head].transpose() / std::sqrt(8.0F)).array().exp();
+    maps.middleRows(head * kTokens, kTokens) =
+        numerators.array().colwise() / numerators.rowwise().sum().array();
+    for (size_t block = 0; block < 2; ++block) {
+      const MapSums sums = accumulator.SumsFor(head, block);
+      AttendBlock({View(queries), View(keys[head]), View(queries)}, block, View(unused), &sums);
+    }
+  }
+  accumulator.EndLayer();
+
+  std::vector<int64_t> tokens(kTokens, 5);
+  tokens.front() = kClsToken;
+  tokens.back() = kEosToken;
+  const std::vector<uint8_t> present(kTokens, 1);
+  const auto whole =
+      Must(AttentionContactPrediction<float>({{maps.data(), {1, 1, 2, kTokens, kTokens}},
+                                              {tokens.data(), {1, kTokens}},
+                                              {present.data(), {1, kTokens}},
+                                              {weights.data(), {2}},
+                                              -0.5}));
+  const Matrix expected = Matrix::Map(whole.probabilities.values.data(), kTokens, kTokens)
+                              .block(1, 1, kTokens - 2, kTokens - 2);
+  EXPECT_LT(LargestDifference(Rows(accumulator.Probabilities(-0.5), 0), Rows(expected, 0)), 1e-5);
+}
+
+PLUME_ON_EACH_INSTRUCTION_SET(TinyEncoder);
+
+TEST(Encoder, StopsBetweenLayersAndRunsNoneThatIsNotNeeded) {
+  EncoderInput input = Everything("MKT");
+  EXPECT_TRUE(absl::IsCancelled(RunTiny({input}, 1, /*layers_before_stop=*/2)[0].status()));
+  input = {.tokens = input.tokens, .layers = {2}};
+  EXPECT_THAT(RunTiny({input}, 1, /*layers_before_stop=*/2)[0], IsOk());
+}
+
+}  // namespace
+}  // namespace plume

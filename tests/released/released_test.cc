@@ -1,0 +1,43 @@
+// Downloads facebook/esm2_t6_8M_UR50D (31 MB) unless it is cached.
+
+#include "tests/support/each_instruction_set.h"
+#include "tests/support/service.h"
+
+namespace plume {
+namespace {
+
+class Released : public EachInstructionSet {
+ protected:
+  TestService service_{{.models = {"facebook/esm2_t6_8M_UR50D"}}};
+  Recorded recorded_{"esm2_8m_outputs"};
+};
+
+TEST_P(Released, UbiquitinMatchesTransformers) {
+  ExpectSampledCase(service_, recorded_, "ubiquitin", v1::LONG_POLICY_UNSPECIFIED);
+}
+
+// Far positions show whether the stored rotary frequencies are used.
+TEST_P(Released, ALongProteinMatchesTransformersWindowByWindow) {
+  ExpectSampledCase(service_, recorded_, "window", v1::LONG_POLICY_WINDOW);
+}
+
+TEST_P(Released, BatchMatesChangeNoBit) {
+  const std::string ubiquitin = recorded_.Text("ubiquitin/sequence");
+  const auto replies =
+      Must(service_.Call(ContactsRequest(), {RandomProtein(201, 1), ubiquitin, "MKT"}));
+  EXPECT_EQ(Floats(replies[1], "contacts"),
+            Floats(service_.One(ContactsRequest(), ubiquitin), "contacts"));
+  EXPECT_EQ(replies[1].provenance.model().revision().size(), 40);
+}
+
+PLUME_ON_EACH_INSTRUCTION_SET(Released);
+
+TEST(ReleasedPolicies, FullAndTruncateMatchTransformers) {
+  const TestService service({.models = {"facebook/esm2_t6_8M_UR50D"}});
+  const Recorded recorded("esm2_8m_outputs");
+  ExpectSampledCase(service, recorded, "full", v1::LONG_POLICY_FULL);
+  ExpectSampledCase(service, recorded, "truncate", v1::LONG_POLICY_TRUNCATE);
+}
+
+}  // namespace
+}  // namespace plume

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string>
+
+namespace plume {
+
+// A shell command running in a folder, with `plume`, `plume-server` and `embed_sample` on its path
+// and the tiny model's folder in $TINY. Its standard input stays open until Wait.
+class Process {
+ public:
+  struct Ended {
+    int status;  // 128 + n after signal n.
+    std::string out;
+    std::string err;
+  };
+
+  Process(const std::filesystem::path& folder, const std::string& command);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  void Signal(int signal) const;
+
+  // Waits for a line of standard error that has `text`, and returns what follows it on that line.
+  std::string AwaitMessage(const std::string& text) const;
+
+  Ended Wait();
+
+ private:
+  std::filesystem::path logs_;
+  pid_t pid_ = 0;
+  int input_ = -1;
+};
+
+}  // namespace plume

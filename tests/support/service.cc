@@ -1,0 +1,74 @@
+#include "tests/support/service.h"
+
+#include <google/protobuf/text_format.h>
+#include <grpcpp/create_channel.h>
+
+namespace plume {
+namespace {
+
+template <typename Request>
+Request Parse(const std::string& fields) {
+  Request request;
+  CHECK(google::protobuf::TextFormat::ParseFromString(fields, &request)) << fields;
+  return request;
+}
+
+std::vector<float> Sampled(const Reply& reply, const std::string& tensor, size_t column_step) {
+  const std::vector<float> values = Floats(reply, tensor);
+  const std::vector<size_t> shape = ShapeOf(reply, tensor);
+  std::vector<float> sampled;
+  for (size_t row = 0; row < shape[0]; row += 17) {
+    for (size_t column = 0; column < shape[1]; column += column_step) {
+      sampled.push_back(values[row * shape[1] + column]);
+    }
+  }
+  return sampled;
+}
+
+}  // namespace
+
+TestService::TestService(const ServerOptions& options)
+    : server_(Must(Server::Start(options))),
+      channel_(options.listen.empty()
+                   ? server_->InProcessChannel()
+                   : grpc::CreateChannel(server_->address(), grpc::InsecureChannelCredentials())),
+      client_(channel_) {}
+
+v1::EmbedRequest EmbedRequest(const std::string& fields) { return Parse<v1::EmbedRequest>(fields); }
+
+v1::PredictContactsRequest ContactsRequest(const std::string& fields) {
+  return Parse<v1::PredictContactsRequest>(fields);
+}
+
+std::vector<float> Floats(const Reply& reply, const std::string& tensor) {
+  CHECK(!reply.result.has_error()) << reply.result.error().message();
+  return ValuesOf<float>(*Must(reply.Find(tensor)));
+}
+
+std::vector<size_t> ShapeOf(const Reply& reply, const std::string& tensor) {
+  const auto& shape = Must(reply.Find(tensor))->shape();
+  return {shape.begin(), shape.end()};
+}
+
+void ExpectSampledCase(const TestService& service, const Recorded& recorded,
+                       const std::string& name, v1::LongPolicy policy) {
+  const auto call = [&](auto request) {
+    request.set_long_policy(policy);
+    return service.One(request, recorded.Text(name + "/sequence"));
+  };
+  const auto expect_close = [&](const std::vector<float>& actual, const std::string& output) {
+    EXPECT_LT(RelativeError(actual, recorded.Values(name + "/" + output)), kStateTolerance)
+        << name << " " << output;
+  };
+  const Reply rows = call(EmbedRequest("pooling: POOLING_NONE logits: true"));
+  expect_close(Sampled(rows, "embeddings", 1), "residues");
+  expect_close(Sampled(rows, "logits", 1), "logits");
+  expect_close(Floats(call(EmbedRequest()), "embeddings"), "mean");
+  expect_close(Floats(call(EmbedRequest("pooling: POOLING_CLS")), "embeddings"), "cls");
+  EXPECT_LT(LargestDifference(Sampled(call(ContactsRequest()), "contacts", 17),
+                              recorded.Values(name + "/contacts")),
+            kContactTolerance)
+      << name;
+}
+
+}  // namespace plume

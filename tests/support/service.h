@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "client/rpc/client.h"
+#include "server/server.h"
+#include "tests/support/support.h"
+
+namespace plume {
+
+// A real server, and a client with gRPC's default limits.
+class TestService {
+ public:
+  // Calls go over a socket if options.listen is set.
+  explicit TestService(const ServerOptions& options = {.models = {kTinyModel}});
+
+  template <typename Request>
+  absl::StatusOr<std::vector<Reply>> Call(Request request,
+                                          const std::vector<std::string>& sequences) const {
+    request.mutable_sequences()->Add(sequences.begin(), sequences.end());
+    grpc::ClientContext context;
+    std::vector<Reply> replies;
+    const absl::Status status =
+        client_.Call(context, request, [&](Reply reply) { replies.push_back(std::move(reply)); });
+    if (!status.ok()) return status;
+    return replies;
+  }
+
+  template <typename Request>
+  Reply One(const Request& request, const std::string& sequence) const {
+    return Must(Call(request, {sequence})).at(0);
+  }
+
+  const Server& server() const { return *server_; }
+  const Client& client() const { return client_; }
+  const std::shared_ptr<grpc::Channel>& channel() const { return channel_; }
+
+ private:
+  std::unique_ptr<Server> server_;
+  std::shared_ptr<grpc::Channel> channel_;
+  Client client_;
+};
+
+// From protobuf's text format.
+v1::EmbedRequest EmbedRequest(const std::string& fields = "");
+v1::PredictContactsRequest ContactsRequest(const std::string& fields = "");
+
+std::vector<float> Floats(const Reply& reply, const std::string& tensor);
+std::vector<size_t> ShapeOf(const Reply& reply, const std::string& tensor);
+
+// Compares every output with a case that record.py sampled at every 17th residue.
+void ExpectSampledCase(const TestService& service, const Recorded& recorded,
+                       const std::string& name, v1::LongPolicy policy);
+
+}  // namespace plume
