@@ -38,7 +38,13 @@ void Describe(HighFive::DataSet& array, const Text& original_id, const Number& l
 class Hdf5Writer final : public ArrayWriter {
  public:
   Hdf5Writer(std::unique_ptr<PendingFile> pending, ArrayLayout layout)
-      : pending_(std::move(pending)), layout_(layout) {}
+      : pending_(std::move(pending)), layout_(layout) {
+    // HDF5 does some of its writing as an object closes, where HighFive only logs a failure.
+    HighFive::register_logging_callback(
+        [failed = close_failed_](HighFive::LogSeverity severity, const auto&... /*details*/) {
+          if (severity == HighFive::LogSeverity::Error) *failed = true;
+        });
+  }
 
   absl::Status Add(const RecordInfo& record, const FloatArray& array) override {
     return Guarded([&](HighFive::File& file) {
@@ -61,10 +67,9 @@ class Hdf5Writer final : public ArrayWriter {
         Describe(ids, Column(&RecordInfo::original_id), Column(&RecordInfo::length),
                  Column(&RecordInfo::windowed), Column(&RecordInfo::truncated));
       }
-      file.flush();
+      matrix_.reset();
+      file_.reset();
     }));
-    matrix_.reset();
-    file_.reset();
     return PendingFile::Commit({pending_.get()});
   }
 
@@ -75,7 +80,7 @@ class Hdf5Writer final : public ArrayWriter {
     try {
       if (!file_) file_ = CreateFile(pending_->path());
       step(*file_);
-      return absl::OkStatus();
+      return *close_failed_ ? pending_->WriteError() : absl::OkStatus();
     } catch (const HighFive::Exception& error) {
       return absl::DataLossError(
           absl::StrCat(pending_->WriteError().message(), " (HDF5: ", error.what(), ")"));
@@ -114,6 +119,7 @@ class Hdf5Writer final : public ArrayWriter {
 
   std::unique_ptr<PendingFile> pending_;
   ArrayLayout layout_;
+  std::shared_ptr<bool> close_failed_ = std::make_shared<bool>(false);
   std::optional<HighFive::File> file_;
   std::optional<HighFive::DataSet> matrix_;
   std::vector<RecordInfo> rows_;
