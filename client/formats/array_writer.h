@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
-#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -20,7 +20,7 @@ inline constexpr int64_t kResultFormatVersion = 1;
 struct FloatArray {
   size_t element_bytes;  // 4 for float32 or 2 for float16.
   std::vector<size_t> shape;
-  std::string_view bytes;
+  std::span<const char> bytes;
 };
 
 struct RecordInfo {

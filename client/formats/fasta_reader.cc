@@ -34,16 +34,18 @@ void SetHeader(std::string_view header, FastaRecord& record) {
   }
 }
 
+absl::Status MisplacedHeader(size_t line) {
+  return InvalidArgument("line ", line,
+                         " has a '>' after other text; a header must start its line");
+}
+
 absl::Status CheckSequenceLine(std::string_view line, size_t number, size_t bytes_before) {
   if (bytes_before + line.size() > FastaReader::kMaxSequenceBytes) {
     return InvalidArgument("the sequence is over the limit of ", FastaReader::kMaxSequenceBytes,
                            " characters");
   }
   if (!IsText(line)) return InvalidArgument("line ", number, " is not UTF-8 text");
-  if (absl::StrContains(line, '>') && !absl::StrContains(line, '<')) {
-    return InvalidArgument("line ", number,
-                           " has a '>' in its middle; a header must start a new line");
-  }
+  if (absl::StrContains(line, '>') && !absl::StrContains(line, '<')) return MisplacedHeader(number);
   return absl::OkStatus();
 }
 
@@ -56,10 +58,14 @@ absl::StatusOr<FastaReader> FastaReader::Open(const std::string& path) {
   PLUME_RETURN_IF_ERROR(reader.Advance());
   for (; !reader.line_.empty(); ++skipped) {
     if (absl::StrContains(reader.line_, '\0')) {
-      return InvalidArgument(reader.name(), " is binary or UTF-16; FASTA must be ASCII or UTF-8 ",
-                             "text, plain or gzipped");
+      return InvalidArgument(reader.name(), ": line ", reader.lines_.line_number(),
+                             " has a NUL byte, as in a binary or UTF-16 file; FASTA must be ASCII "
+                             "or UTF-8 text, plain or gzipped");
     }
     if (reader.line_.starts_with('>')) break;
+    // It may be a damaged header, and skipping it would lose a record.
+    if (absl::StrContains(reader.line_, '>'))
+      return At(reader.name(), MisplacedHeader(reader.lines_.line_number()));
     PLUME_RETURN_IF_ERROR(reader.Advance());
   }
   if (reader.line_.empty()) {

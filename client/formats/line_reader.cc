@@ -1,7 +1,6 @@
 #include "client/formats/line_reader.h"
 
 #include <unistd.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cerrno>

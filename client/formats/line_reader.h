@@ -1,5 +1,7 @@
 #pragma once
 
+#include <zlib.h>
+
 #include <cstddef>
 #include <memory>
 #include <string>
@@ -7,8 +9,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-
-struct gzFile_s;
 
 namespace plume {
 

@@ -60,7 +60,7 @@ class NpzWriter final : public ArrayWriter {
       // An entry's size comes before its data, so the rows wait in a file until all are known.
       keys_.push_back(record.key);
       row_shape_ = array.shape;
-      return Check(!(rows_ << array.bytes).fail());
+      return Check(!rows_.write(array.bytes.data(), std::ssize(array.bytes)).fail());
     }
     PLUME_RETURN_IF_ERROR(Begin(record.key, type_, array.shape, array.bytes.size()));
     return Write(array.bytes);
@@ -98,7 +98,7 @@ class NpzWriter final : public ArrayWriter {
     return Write(header);
   }
 
-  absl::Status Write(std::string_view bytes) {
+  absl::Status Write(std::span<const char> bytes) {
     return Check(
         std::cmp_equal(archive_write_data(zip_.get(), bytes.data(), bytes.size()), bytes.size()));
   }

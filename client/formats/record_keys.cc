@@ -17,7 +17,8 @@ bool IsWindowsDevice(std::string_view key) {
 
 std::string SafeName(std::string_view header) {
   std::string key;
-  for (const char c : header) {
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  for (const char c : header.substr(0, header.find(kNoBreakSpace))) {
     if (absl::ascii_isspace(c) || key.size() == kMaxKeyLength) break;
     if ((c & 0xC0) == 0x80) continue;  // The rest of a UTF-8 character.
     const bool inner_mark = (c == '.' || c == '-') && !key.empty();

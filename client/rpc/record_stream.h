@@ -18,7 +18,7 @@ using BatchCall = std::function<absl::Status(
 
 // Calls with copies of `request`, which has no sequences yet. `client` must outlive the result.
 template <typename Request>
-BatchCall CallWith(const Client& client, Request request) {
+BatchCall CallWith(const Client& client, const Request& request) {
   return [&client, request](grpc::ClientContext& context, const std::vector<std::string>& sequences,
                             Client::OnReply on_reply) {
     Request batch = request;

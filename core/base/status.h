@@ -18,12 +18,14 @@
 #define PLUME_JOIN(a, b) PLUME_JOIN_INNER(a, b)
 
 // PLUME_ASSIGN_OR_RETURN(const int count, CountOrError());
+// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
 #define PLUME_ASSIGN_OR_RETURN(target, expression)        \
   auto PLUME_JOIN(plume_value_, __LINE__) = (expression); \
   if (!PLUME_JOIN(plume_value_, __LINE__).ok()) {         \
     return PLUME_JOIN(plume_value_, __LINE__).status();   \
   }                                                       \
   target = *std::move(PLUME_JOIN(plume_value_, __LINE__))
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace plume {
 

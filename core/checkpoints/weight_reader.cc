@@ -36,7 +36,8 @@ std::vector<float> WeightReader::ReadValues(const std::string& name,
                                             const std::vector<size_t>& shape) {
   const float* values = Find(name, shape);
   if (values == nullptr) return {};
-  return {values, values + file_.tensors.at(name).bytes.size() / sizeof(float)};
+  const size_t count = file_.tensors.at(name).bytes.size() / sizeof(float);
+  return {values, values + count};
 }
 
 LayerNorm WeightReader::ReadLayerNorm(const std::string& prefix, size_t width, float epsilon) {

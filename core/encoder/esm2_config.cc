@@ -52,7 +52,12 @@ absl::Status RequireEsm2(const json& config) {
 }  // namespace
 
 absl::StatusOr<Esm2Config> ParseEsm2Config(std::string_view text) {
-  const json fields = json::parse(text, nullptr, /*allow_exceptions=*/false);
+  json fields;
+  try {
+    fields = json::parse(text);
+  } catch (const json::exception& error) {
+    return InvalidArgument("it is not valid JSON: ", error.what());
+  }
   if (!fields.is_object()) return InvalidArgument("it is not a JSON object");
   PLUME_RETURN_IF_ERROR(RequireEsm2(fields));
 

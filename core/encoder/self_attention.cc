@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/log/check.h"
 #include "core/kernels/attention.h"
 
 namespace plume {
@@ -89,6 +90,7 @@ void SelfAttention::Run(const Task& task, MatrixView out) const {
     attend(task.head, nullptr);
     return;
   }
+  CHECK(sequence.contacts.has_value());
   for (size_t i = 0; i < weighted_heads_.size(); ++i) {
     const MapSums sums = sequence.contacts->SumsFor(i, task.block);
     attend(weighted_heads_[i], &sums);

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "absl/base/no_destructor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
@@ -14,8 +15,9 @@ namespace {
 
 // Remembered, because Highway reports only the chosen target once one has been forced.
 const std::vector<int64_t>& Targets() {
-  static const auto* const kTargets = new std::vector(hwy::SupportedAndGeneratedTargets());
-  return *kTargets;
+  static const absl::NoDestructor<std::vector<int64_t>> targets(
+      hwy::SupportedAndGeneratedTargets());
+  return *targets;
 }
 
 // Highway calls AVX-512 "AVX3".

@@ -12,6 +12,9 @@ namespace {
 
 constexpr std::string_view kSkipped = "-. \t\r\n\v\f";
 
+// Comes along when a sequence is copied from a web page.
+constexpr std::string_view kNoBreakSpace = "\u00a0";
+
 // Every capital letter but J is a token.
 constexpr std::array<Token, 26> kLetterTokens = [] {
   std::array<Token, 26> tokens = {};
@@ -61,6 +64,8 @@ absl::StatusOr<Protein> Tokenize(std::string_view text, size_t max_residues) {
       const char letter = absl::ascii_toupper(text.front());
       residues.push_back(kLetterTokens[letter - 'A']);
       if (letter == 'J' && replaced++ == 0) first_replaced = residues.size();
+    } else if (text.starts_with(kNoBreakSpace)) {
+      width = kNoBreakSpace.size();
     } else if (!absl::StrContains(kSkipped, text.front())) {
       const Token token = absl::StartsWithIgnoreCase(text, "<unk>") ? kUnknownToken : kMaskToken;
       if (!absl::StartsWithIgnoreCase(text, kVocabulary[token])) {

@@ -76,6 +76,7 @@ TEST(Fasta, TextBeforeTheFirstHeaderIsSkippedAloud) {
 }
 
 TEST(Fasta, WhatIsNotFastaIsRefusedWithTheCause) {
+  EXPECT_THAT(Read("\">a, quoted\"\nMKT\n>b\nGG\n"), FailsWith("line 1 has a '>'"));
   EXPECT_THAT(Read(""), FailsWith("no FASTA record"));
   EXPECT_THAT(Read("MKTVRQ\n"), FailsWith("'>name'"));
   EXPECT_THAT(Read(std::string("\xFF\xFE>\0a\0\n\0M\0", 10)), FailsWith("UTF-16"));
@@ -117,6 +118,7 @@ TEST(RecordKeys, AreTheFirstWordMadeSafe) {
       {"sp|P0AA25|THIO_ECOLI\tTrx", "sp_P0AA25_THIO_ECOLI"},
       {"x/1-20 Cbp/p300", "x_1-20"},
       {"M07480:75:1", "M07480_75_1"},
+      {"a\u00a0b", "a"},
       {"../up", "_._up"},
       {".", "_"},
       {"=1+1", "_1_1"},

@@ -21,7 +21,7 @@ TEST(Tokenizer, UsesTheIdsOfEsm) {
 }
 
 TEST(Tokenizer, IgnoresCaseSpaceAndAFinalStopWithoutComment) {
-  for (const char* text : {"mehqll", " MEH\tQll\r\n", "MEHQLL*", "MEHQLL* \n"}) {
+  for (const char* text : {"mehqll", " MEH\tQll\r\n", "MEH\u00a0QLL", "MEHQLL*", "MEHQLL* \n"}) {
     EXPECT_EQ(Letters(Read(text).residues), "MEHQLL") << text;
     EXPECT_THAT(Read(text).notices, IsEmpty());
   }

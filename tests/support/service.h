@@ -22,7 +22,7 @@ class TestService {
     request.mutable_sequences()->Add(sequences.begin(), sequences.end());
     grpc::ClientContext context;
     std::vector<Reply> replies;
-    const absl::Status status =
+    absl::Status status =
         client_.Call(context, request, [&](Reply reply) { replies.push_back(std::move(reply)); });
     if (!status.ok()) return status;
     return replies;

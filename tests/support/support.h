@@ -26,10 +26,10 @@ inline constexpr double kStateTolerance = 2e-5;
 // The largest difference of a probability. Ten times tighter than the documented 1e-3.
 inline constexpr double kContactTolerance = 1e-4;
 
-inline const absl::Status& StatusOf(const absl::Status& status) { return status; }
+inline absl::Status StatusOf(const absl::Status& status) { return status; }
 
 template <typename T>
-const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+absl::Status StatusOf(const absl::StatusOr<T>& result) {
   return result.status();
 }
 
