@@ -5,8 +5,10 @@ channels:
 dependencies:
   - buf=1.66.0
   - buildifier=8.5.1
+  - clang-22=22.1.0
   - clang-format=22.1.0
   - clang-tools=22.1.0
+  - h5py=3
   - mypy=1.20.0
   - numpy=2
   - python=3.12
