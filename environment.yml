@@ -6,6 +6,7 @@ dependencies:
   # Build
   - bazel=7.7.1
   - gxx=14.4
+  - patchelf=0.17.2
   - pkg-config=0.29.2
   # Libraries
   - cairo=1.18
@@ -22,6 +23,7 @@ dependencies:
   - libprotobuf=6.33.5
   - nlohmann_json=3.12
   - openssl=3
+  - prometheus-cpp=1.3.0
   - zlib=1.3
   # Tests
   - cpp-httplib=0.43.2

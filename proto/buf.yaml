@@ -3,6 +3,8 @@ lint:
   use:
     - STANDARD
     - COMMENTS
+  ignore:
+    - inference
 breaking:
   use:
     - FILE

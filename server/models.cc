@@ -2,10 +2,12 @@
 
 #include <utility>
 
+#include "absl/crc/crc32c.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
 #include "core/checkpoints/hub.h"
+#include "core/checkpoints/mapped_file.h"
 #include "core/encoder/cpu_encoder.h"
 #include "core/sequences/windows.h"
 
@@ -16,6 +18,19 @@ absl::StatusOr<ModelFolder> FindFiles(const std::string& name, bool refresh) {
   HubOptions options = HubOptions::FromEnvironment();
   options.refresh = refresh;
   return FindModel(name, {kConfigFile, kWeightsFile}, options);
+}
+
+absl::StatusOr<std::string> Checksum(const std::filesystem::path& folder) {
+  constexpr size_t kStep = size_t{32} << 20;
+  absl::crc32c_t sum{0};
+  for (const char* name : {kConfigFile, kWeightsFile}) {
+    PLUME_ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(folder / name));
+    for (size_t offset = 0; offset < file.bytes().size(); offset += kStep) {
+      sum = absl::ExtendCrc32c(sum, file.bytes().substr(offset, kStep));
+      file.ReleasePages();
+    }
+  }
+  return absl::StrCat("crc32c:", sum);
 }
 
 v1::Model Describe(const std::string& name, const std::string& revision, const EncoderInfo& info) {
@@ -43,8 +58,11 @@ absl::StatusOr<Models> Models::Load(const std::vector<std::string>& names, Threa
     PLUME_ASSIGN_OR_RETURN(const ModelFolder folder, FindFiles(name, /*refresh=*/false));
     PLUME_ASSIGN_OR_RETURN(Esm2Weights weights, LoadEsm2Weights(folder.path, pool));
     std::unique_ptr<Encoder> encoder = MakeCpuEncoder(std::move(weights), pool);
-    models.models_.push_back(
-        {Describe(name, folder.revision, encoder->info()), std::move(encoder)});
+    v1::Model description = Describe(name, folder.revision, encoder->info());
+    if (folder.revision.empty()) {
+      PLUME_ASSIGN_OR_RETURN(*description.mutable_checksum(), Checksum(folder.path));
+    }
+    models.models_.push_back({std::move(description), std::move(encoder)});
   }
   return models;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/inference/admission.h"
 #include "core/inference/protein_job.h"
 
 namespace plume {
@@ -11,13 +12,33 @@ namespace plume {
 inline constexpr const char* kDefaultModel = "facebook/esm2_t33_650M_UR50D";
 inline constexpr const char* kDefaultAddress = "127.0.0.1:50051";
 
+struct CallLimits {
+  size_t max_sequences = 10'000;
+  size_t max_residues = 2'000'000;
+  size_t max_message_mib = 256;
+};
+
+// Each is the path of a file, or empty.
+struct SecurityOptions {
+  std::string tls_cert;
+  std::string tls_key;
+  std::string tls_client_ca;
+  std::string token_file;
+};
+
 struct ServerOptions {
   std::vector<std::string> models;  // Folders or hub ids. Empty for kDefaultModel.
   std::string listen;               // HOST:PORT. Empty for in-process calls only.
-  size_t threads = 0;               // 0 for as many as there are CPUs to run them.
-  std::string instruction_set;      // Empty for the CPU's best.
+  std::string health_listen;        // A second port, with health alone and never TLS.
+  std::string metrics_listen;
+  size_t threads = 0;           // 0 for as many as there are CPUs to run them.
+  std::string instruction_set;  // Empty for the CPU's best.
   size_t batch_tokens = 1024;
+  bool warm_up = false;
   ProteinLimits limits;
+  CallLimits call_limits;
+  AdmissionLimits admission;
+  SecurityOptions security;
 };
 
 }  // namespace plume

@@ -4,20 +4,12 @@
 
 #include "core/base/status.h"
 #include "core/base/version.h"
-#include "core/inference/pipeline.h"
 #include "core/kernels/instruction_sets.h"
 #include "server/queries.h"
 #include "server/results.h"
 
 namespace plume {
 namespace {
-
-// The two libraries number their codes alike. A long message would overflow the call's metadata.
-grpc::Status ToGrpc(const absl::Status& status) {
-  constexpr size_t kMaxMessageBytes = 2048;
-  return {static_cast<grpc::StatusCode>(status.code()),
-          std::string(status.message().substr(0, kMaxMessageBytes))};
-}
 
 v1::Provenance ProvenanceOf(const ServedModel& model, const Query& query) {
   v1::Provenance provenance;
@@ -28,10 +20,6 @@ v1::Provenance ProvenanceOf(const ServedModel& model, const Query& query) {
   return provenance;
 }
 
-absl::Status UnlessGone(bool gone) {
-  return gone ? absl::CancelledError("the call was cancelled") : absl::OkStatus();
-}
-
 }  // namespace
 
 template <typename Request, typename Response>
@@ -39,13 +27,14 @@ absl::Status PlumeService::Answer(grpc::ServerContext& context, const Request& r
                                   v1::DataType type, grpc::ServerWriter<Response>& writer) {
   PLUME_ASSIGN_OR_RETURN(const ServedModel* model, models_.Find(request.model()));
   PLUME_ASSIGN_OR_RETURN(const Query query, ToQuery(request, model->encoder->info()));
+  PLUME_RETURN_IF_ERROR(engine_.CheckCallSize(request.sequences_size(), 0));
   const std::vector<std::string_view> sequences(request.sequences().begin(),
                                                 request.sequences().end());
   Response response;
   *response.mutable_provenance() = ProvenanceOf(*model, query);
   const auto send = [&](v1::Result part) {
     *response.mutable_result() = std::move(part);
-    return UnlessGone(!writer.Write(std::exchange(response, {})));
+    return UnlessCancelled(!writer.Write(std::exchange(response, {})));
   };
   uint32_t index = 0;
   const auto deliver = [&](absl::StatusOr<ProteinResult> result) {
@@ -54,26 +43,30 @@ absl::Status PlumeService::Answer(grpc::ServerContext& context, const Request& r
     message.set_index(index++);
     return SendInParts(std::move(message), send);
   };
-  return RunPipeline(sequences, query, limits_, *model->encoder, scheduler_,
-                     {deliver, [&] { return UnlessGone(context.IsCancelled()); }});
+  return engine_.Compute(*model, sequences, query,
+                         {deliver, [&] { return UnlessCancelled(context.IsCancelled()); }});
 }
 
-grpc::Status PlumeService::ListModels(grpc::ServerContext* /*context*/,
+grpc::Status PlumeService::ListModels(grpc::ServerContext* context,
                                       const v1::ListModelsRequest* /*request*/,
                                       v1::ListModelsResponse* response) {
-  for (const ServedModel& model : models_.all()) *response->add_models() = model.description;
-  return grpc::Status::OK;
+  return gate_.Pass("ListModels", *context, [&] {
+    for (const ServedModel& model : models_.all()) *response->add_models() = model.description;
+    return absl::OkStatus();
+  });
 }
 
 grpc::Status PlumeService::Embed(grpc::ServerContext* context, const v1::EmbedRequest* request,
                                  grpc::ServerWriter<v1::EmbedResponse>* writer) {
-  return ToGrpc(Answer(*context, *request, request->data_type(), *writer));
+  return gate_.Pass("Embed", *context,
+                    [&] { return Answer(*context, *request, request->data_type(), *writer); });
 }
 
 grpc::Status PlumeService::PredictContacts(
     grpc::ServerContext* context, const v1::PredictContactsRequest* request,
     grpc::ServerWriter<v1::PredictContactsResponse>* writer) {
-  return ToGrpc(Answer(*context, *request, v1::DATA_TYPE_FLOAT32, *writer));
+  return gate_.Pass("PredictContacts", *context,
+                    [&] { return Answer(*context, *request, v1::DATA_TYPE_FLOAT32, *writer); });
 }
 
 }  // namespace plume

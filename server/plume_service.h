@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/inference/protein_job.h"
-#include "core/inference/scheduler.h"
 #include "plume/v1/plume.grpc.pb.h"
+#include "server/engine.h"
+#include "server/gate.h"
 #include "server/models.h"
 
 namespace plume {
@@ -10,8 +10,8 @@ namespace plume {
 // plume.v1. Each call runs on a gRPC thread of its own, which waits while the scheduler computes.
 class PlumeService final : public v1::PlumeService::Service {
  public:
-  PlumeService(const Models& models, Scheduler& scheduler, const ProteinLimits& limits)
-      : models_(models), scheduler_(scheduler), limits_(limits) {}
+  PlumeService(const Models& models, Engine& engine, const Gate& gate)
+      : models_(models), engine_(engine), gate_(gate) {}
 
   grpc::Status ListModels(grpc::ServerContext* context, const v1::ListModelsRequest* request,
                           v1::ListModelsResponse* response) override;
@@ -29,8 +29,8 @@ class PlumeService final : public v1::PlumeService::Service {
                       grpc::ServerWriter<Response>& writer);
 
   const Models& models_;
-  Scheduler& scheduler_;
-  ProteinLimits limits_;
+  Engine& engine_;
+  const Gate& gate_;
 };
 
 }  // namespace plume

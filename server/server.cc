@@ -3,14 +3,18 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/resource_quota.h>
 
 #include <utility>
 
 #include "absl/strings/numbers.h"
 #include "core/base/cpu_count.h"
+#include "core/base/secret_file.h"
 #include "core/base/status.h"
 #include "core/kernels/instruction_sets.h"
 #include "server/plume_service.h"
+#include "server/security.h"
+#include "server/tensors/inference_service.h"
 
 namespace plume {
 namespace {
@@ -19,69 +23,126 @@ namespace {
 absl::Status CheckAddress(const std::string& address) {
   const size_t colon = address.rfind(':');
   uint32_t port = 0;
-  if (colon != std::string::npos && colon > 0 &&
-      absl::SimpleAtoi(address.substr(colon + 1), &port) && port <= UINT16_MAX) {
+  if (address.empty() ||
+      (colon != std::string::npos && colon > 0 &&
+       absl::SimpleAtoi(address.substr(colon + 1), &port) && port <= UINT16_MAX)) {
     return absl::OkStatus();
   }
   return InvalidArgument("cannot listen on '", address, "'; give HOST:PORT, as in 127.0.0.1:50051");
+}
+
+std::string WithPort(const std::string& address, int port) {
+  return address.empty() ? "" : absl::StrCat(address.substr(0, address.rfind(':')), ":", port);
+}
+
+// Adds health and reflection to the builder's services, and fills in the port of `address`.
+absl::StatusOr<std::unique_ptr<grpc::Server>> Build(
+    grpc::ServerBuilder& builder, std::string& address,
+    const std::shared_ptr<grpc::ServerCredentials>& credentials) {
+  // Otherwise a second server on the same port would quietly take half of the calls.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  int port = 0;
+  if (!address.empty()) builder.AddListeningPort(address, credentials, &port);
+  std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
+  if (server == nullptr) {
+    return absl::UnavailableError(
+        absl::StrCat("cannot listen on ", address,
+                     "; the port is taken, the host is not this one, or a TLS key does not fit"));
+  }
+  server->GetHealthCheckService()->SetServingStatus(v1::PlumeService::service_full_name(), true);
+  address = WithPort(address, port);
+  return server;
 }
 
 }  // namespace
 
 // Each part uses those above it.
 struct Server::Parts {
-  explicit Parts(const ServerOptions& options)
+  Parts(const ServerOptions& options, std::string token)
       : pool(options.threads > 0 ? options.threads : AvailableCpus()),
-        scheduler(options.batch_tokens),
-        service(models, scheduler, options.limits) {}
+        engine(options, metrics),
+        gate(std::move(token), metrics),
+        service(models, engine, gate) {}
 
   ThreadPool pool;
   Models models;
-  Scheduler scheduler;
+  Metrics metrics;
+  Engine engine;
+  Gate gate;
   PlumeService service;
-  std::unique_ptr<grpc::Server> grpc;
+  std::unique_ptr<InferenceService> tensors;
+  std::vector<std::unique_ptr<grpc::Server>> listeners;  // The first has the services.
 };
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
-  if (!options.listen.empty()) PLUME_RETURN_IF_ERROR(CheckAddress(options.listen));
+  for (const std::string& address :
+       {options.listen, options.health_listen, options.metrics_listen}) {
+    PLUME_RETURN_IF_ERROR(CheckAddress(address));
+  }
+  PLUME_ASSIGN_OR_RETURN(const auto credentials, LoadCredentials(options.security));
+  PLUME_ASSIGN_OR_RETURN(std::string token, ReadToken(options.security.token_file));
   if (!options.instruction_set.empty()) {
     PLUME_RETURN_IF_ERROR(UseInstructionSet(options.instruction_set));
   }
-  auto parts = std::make_unique<Parts>(options);
-  PLUME_ASSIGN_OR_RETURN(
-      parts->models, Models::Load(options.models.empty() ? std::vector<std::string>{kDefaultModel}
-                                                         : options.models,
-                                  parts->pool));
+
+  auto parts = std::make_unique<Parts>(options, std::move(token));
+  const auto names =
+      options.models.empty() ? std::vector<std::string>{kDefaultModel} : options.models;
+  PLUME_ASSIGN_OR_RETURN(parts->models, Models::Load(names, parts->pool));
+  for (const ServedModel& model : parts->models.all()) {
+    if (options.warm_up) PLUME_RETURN_IF_ERROR(parts->engine.WarmUp(model));
+  }
+  parts->tensors = std::make_unique<InferenceService>(parts->models, parts->engine, parts->gate);
+
+  std::unique_ptr<Server> server(new Server(std::move(parts)));
+  PLUME_RETURN_IF_ERROR(server->Listen(options, credentials));
+  return server;
+}
+
+Server::Server(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+
+absl::Status Server::Listen(const ServerOptions& options,
+                            const std::shared_ptr<grpc::ServerCredentials>& credentials) {
+  addresses_ = {.service = options.listen, .health = options.health_listen};
+  if (!options.metrics_listen.empty()) {
+    PLUME_ASSIGN_OR_RETURN(const int port, parts_->metrics.Expose(options.metrics_listen));
+    addresses_.metrics = WithPort(options.metrics_listen, port);
+  }
 
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
-  builder.RegisterService(&parts->service);
-  // Otherwise a second server on the same port would quietly take half of the calls.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  int port = 0;
-  if (!options.listen.empty()) {
-    builder.AddListeningPort(options.listen, grpc::InsecureServerCredentials(), &port);
+  builder.RegisterService(&parts_->service).RegisterService(parts_->tensors.get());
+  builder.SetMaxReceiveMessageSize(static_cast<int>(options.call_limits.max_message_mib << 20U));
+  // A thread for each admitted call, and some to refuse the others and answer probes.
+  constexpr int kSpareThreads = 64;
+  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(
+      static_cast<int>(options.admission.max_calls) + kSpareThreads));
+  // Clients ping during long calls, to notice a machine that has vanished.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
+  PLUME_ASSIGN_OR_RETURN(auto main, Build(builder, addresses_.service, credentials));
+  parts_->listeners.push_back(std::move(main));
+
+  if (!options.health_listen.empty()) {
+    grpc::ServerBuilder health_only;
+    PLUME_ASSIGN_OR_RETURN(
+        auto health, Build(health_only, addresses_.health, grpc::InsecureServerCredentials()));
+    parts_->listeners.push_back(std::move(health));
   }
-  parts->grpc = builder.BuildAndStart();
-  if (parts->grpc == nullptr) {
-    return absl::UnavailableError(absl::StrCat("cannot listen on ", options.listen,
-                                               "; the port is taken, or the host is not this one"));
-  }
-  parts->grpc->GetHealthCheckService()->SetServingStatus(v1::PlumeService::service_full_name(),
-                                                         true);
-  const std::string host = options.listen.substr(0, options.listen.rfind(':'));
-  return std::unique_ptr<Server>(
-      new Server(std::move(parts), host.empty() ? "" : absl::StrCat(host, ":", port)));
+  return absl::OkStatus();
 }
 
-Server::Server(std::unique_ptr<Parts> parts, std::string address)
-    : parts_(std::move(parts)), address_(std::move(address)) {}
-
-Server::~Server() { parts_->grpc->Shutdown(); }
+Server::~Server() {
+  parts_->tensors->SetNotReady();
+  for (const auto& listener : parts_->listeners) listener->GetHealthCheckService()->Shutdown();
+  parts_->engine.admission().Drain();
+  // The last replies need time to leave, but a health watch would stay for ever.
+  const auto deadline = std::chrono::system_clock::now() + std::chrono::seconds(30);
+  for (const auto& listener : parts_->listeners) listener->Shutdown(deadline);
+}
 
 std::shared_ptr<grpc::Channel> Server::InProcessChannel() const {
-  return parts_->grpc->InProcessChannel({});
+  return parts_->listeners.front()->InProcessChannel({});
 }
 
 }  // namespace plume

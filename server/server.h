@@ -1,6 +1,7 @@
 #pragma once
 
 #include <grpcpp/channel.h>
+#include <grpcpp/security/server_credentials.h>
 
 #include <memory>
 #include <string>
@@ -13,13 +14,19 @@ namespace plume {
 // A running server: compute threads, models, and the gRPC services with health and reflection.
 class Server {
  public:
+  // HOST:PORT, with the port that was picked if 0 was asked for. Empty where nothing listens.
+  struct Addresses {
+    std::string service;
+    std::string health;
+    std::string metrics;
+  };
+
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options);
 
-  // Takes no new calls, and waits for those in progress.
+  // Reports itself not ready, refuses new calls, and waits for those that it admitted.
   ~Server();
 
-  // HOST:PORT, with the port that was picked if 0 was asked for.
-  const std::string& address() const { return address_; }
+  const Addresses& addresses() const { return addresses_; }
 
   // Reaches the same services without a socket.
   std::shared_ptr<grpc::Channel> InProcessChannel() const;
@@ -27,10 +34,13 @@ class Server {
  private:
   struct Parts;
 
-  Server(std::unique_ptr<Parts> parts, std::string address);
+  explicit Server(std::unique_ptr<Parts> parts);
+
+  absl::Status Listen(const ServerOptions& options,
+                      const std::shared_ptr<grpc::ServerCredentials>& credentials);
 
   std::unique_ptr<Parts> parts_;
-  std::string address_;
+  Addresses addresses_;
 };
 
 }  // namespace plume

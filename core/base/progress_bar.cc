@@ -47,6 +47,12 @@ void ProgressBar::Update(double done) {
   bar_->set_progress(total_ > 0 ? static_cast<size_t>(std::min(99.0, 100 * done / total_)) : 0);
 }
 
+void ProgressBar::Restart(double done) {
+  Hide();
+  done_at_start_ = done;
+  started_ = Clock::now();
+}
+
 void ProgressBar::Hide() {
   if (std::exchange(drawn_, {}) != Clock::time_point()) std::cerr << "\r\033[K" << std::flush;
 }

@@ -22,6 +22,9 @@ class ProgressBar {
 
   void Update(double done);
 
+  // Hides the bar, and leaves the work up to `done` out of the rate.
+  void Restart(double done);
+
   // Clears the line for other output. The next Update draws the bar again.
   void Hide();
 

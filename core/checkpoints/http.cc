@@ -31,6 +31,11 @@ class Transfer {
       Set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
       Set(CURLOPT_XOAUTH2_BEARER, request.bearer_token.c_str());
     }
+    // libcurl's own default lies in the build environment, which a release archive leaves behind.
+    for (const char* bundle :
+         {"/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/certs/ca-certificates.crt"}) {
+      if (access(bundle, R_OK) == 0) Set(CURLOPT_CAINFO, bundle);
+    }
     // The curl program reads these, but its library does not.
     for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
       const char* bundle = std::getenv(variable);

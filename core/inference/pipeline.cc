@@ -16,8 +16,7 @@ class Pipeline {
         query_(query),
         limits_(limits),
         model_(encoder.info()),
-        // One batch being computed and a full one ready to follow it.
-        lookahead_tokens_(2 * scheduler.batch_tokens() + kWindowResidues),
+        lookahead_tokens_(LookaheadTokens(scheduler)),
         queue_(scheduler, encoder) {}
 
   absl::Status Run(const Receiver& receiver) {

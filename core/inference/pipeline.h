@@ -19,6 +19,12 @@ struct Receiver {
   absl::FunctionRef<absl::Status()> still_waiting;
 };
 
+// The most that a pipeline queues, to within a window: a batch being computed, and a full one ready
+// to follow it.
+inline size_t LookaheadTokens(const Scheduler& scheduler) {
+  return 2 * scheduler.batch_tokens() + kWindowResidues;
+}
+
 // Delivers one result per sequence, in order, on the calling thread. The scheduler is kept a few
 // batches ahead and no more. Fails if the model cannot answer the query, or if the receiver does.
 absl::Status RunPipeline(std::span<const std::string_view> sequences, const Query& query,

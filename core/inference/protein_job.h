@@ -65,6 +65,7 @@ class ProteinJob {
   static absl::StatusOr<ProteinJob> Plan(std::string_view sequence, const Query& query,
                                          const EncoderInfo& model, const ProteinLimits& limits);
 
+  size_t length() const { return residues_.size(); }
   size_t window_count() const { return windows_.count(); }
   EncoderInput Input(size_t window) const;
 

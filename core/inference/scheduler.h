@@ -23,6 +23,15 @@ class Scheduler {
   struct Item;
 
  public:
+  // Is told what happens, from any thread. It must not call the scheduler.
+  class Observer {
+   public:
+    virtual ~Observer() = default;
+    virtual void QueueChanged(size_t tokens) = 0;
+    virtual void Dequeued(absl::Duration waited) = 0;
+    virtual void Computed(size_t sequences, size_t residues, absl::Duration took) = 0;
+  };
+
   // One call's sequences, for use by one thread. Destroying it abandons those not yet computed.
   class Queue {
    public:
@@ -48,7 +57,7 @@ class Scheduler {
   };
 
   // A batch holds up to `batch_tokens`, or else one longer sequence.
-  explicit Scheduler(size_t batch_tokens);
+  explicit Scheduler(size_t batch_tokens, Observer* observer = nullptr);
 
   // Every queue must be gone by now, and every encoder still there.
   ~Scheduler();
@@ -60,14 +69,16 @@ class Scheduler {
 
   // Waits for work. Empty once the scheduler stops.
   Batch TakeBatch();
-  static void Compute(const Batch& batch);
+  void Compute(const Batch& batch) const;
 
   const size_t batch_tokens_;
+  Observer* const observer_;
   absl::Mutex mutex_;
   // Self-clocked fair queueing: an item's turn comes its own length after that of its queue's last
   // item, or after `now_`, the turn last served, if that is later.
   std::multimap<uint64_t, std::shared_ptr<Item>> waiting_ ABSL_GUARDED_BY(mutex_);
   uint64_t now_ ABSL_GUARDED_BY(mutex_) = 0;
+  size_t waiting_tokens_ ABSL_GUARDED_BY(mutex_) = 0;
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::jthread thread_;
 };

@@ -5,6 +5,7 @@ _PACKAGES = {
     "abseil": [
         "absl_check",
         "absl_cleanup",
+        "absl_crc32c",
         "absl_flat_hash_map",
         "absl_flat_hash_set",
         "absl_log",
@@ -35,13 +36,14 @@ _LINKER_FLAGS = {
     "httplib": [],
     "indicators": [],
     "json": [],
+    "prometheus": ["-lprometheus-cpp-pull", "-lprometheus-cpp-core"],
     "utf8": ["-lutf8_validity"],
 }
 
 # Keeps gRPC and Protobuf out of core.
 _VISIBILITY = {"grpc": "@plume//:rpc_users", "grpc_reflection": "@plume//:rpc_users"}
 
-_TOOLS = ["protoc", "grpc_cpp_plugin"]
+_TOOLS = ["grpc_cpp_plugin", "openssl", "patchelf", "protoc"]
 
 _BUILD_HEAD = """\
 package(default_visibility = ["//visibility:public"])
@@ -69,8 +71,8 @@ def _conda_libraries(ctx):
 
     ctx.symlink(prefix + "/include/eigen3", "eigen3")
     for tool in _TOOLS:
-        ctx.symlink(prefix + "/bin/" + tool, tool)
-    ctx.file("BUILD.bazel", _BUILD_HEAD.format(tools = _TOOLS) + "".join([
+        ctx.symlink(prefix + "/bin/" + tool, "bin/" + tool)
+    ctx.file("BUILD.bazel", _BUILD_HEAD.format(tools = ["bin/" + tool for tool in _TOOLS]) + "".join([
         "cc_library(name = %r, linkopts = %r, visibility = [%r])\n" %
         (name, linkopts, _VISIBILITY.get(name, "//visibility:public"))
         for name, linkopts in flags.items()

@@ -10,15 +10,15 @@ def cc_grpc_library(name, srcs, services):
     """
     stems = [src.removesuffix(".proto") + ".pb" for src in srcs]
     stems += [src.removesuffix(".proto") + ".grpc.pb" for src in services]
-    protoc = "$(location @conda//:protoc) -I %s " % native.package_name()
+    protoc = "$(location @conda//:bin/protoc) -I %s " % native.package_name()
     native.genrule(
         name = name + "_sources",
         srcs = srcs,
         outs = [stem + extension for stem in stems for extension in (".h", ".cc")],
         cmd = protoc + "--cpp_out=$(RULEDIR) $(SRCS) && " +
-              protoc + "--plugin=protoc-gen-grpc=$(location @conda//:grpc_cpp_plugin) " +
+              protoc + "--plugin=protoc-gen-grpc=$(location @conda//:bin/grpc_cpp_plugin) " +
               "--grpc_out=$(RULEDIR) " + " ".join(["$(location %s)" % src for src in services]),
-        tools = ["@conda//:grpc_cpp_plugin", "@conda//:protoc"],
+        tools = ["@conda//:bin/grpc_cpp_plugin", "@conda//:bin/protoc"],
     )
     native.cc_library(
         name = name,

@@ -2,6 +2,7 @@
 
 #include <semaphore>
 
+#include "core/inference/admission.h"
 #include "core/inference/pipeline.h"
 #include "tests/support/support.h"
 
@@ -156,6 +157,36 @@ TEST_F(Scheduling, APipelineRunsOnlyALittleAheadOfItsReceiver) {
                           {deliver, [] { return absl::OkStatus(); }}),
               FailsWith("enough"));
   EXPECT_EQ(delivered, 200);
+}
+
+TEST(Admission, BoundsCallsAndTokensAndKeepsRoomForSmallCalls) {
+  Admission admission({.max_calls = 4, .max_queue_tokens = 400}, /*small_tokens=*/100);
+  EXPECT_THAT(admission.Admit(10'000), IsOk()) << "an idle server takes any call";
+  const auto bulk = Must(admission.Admit(199));
+  EXPECT_THAT(admission.Admit(102), FailsWith("--max-queue-tokens"));
+  auto second = Must(admission.Admit(101));
+  const auto small = Must(admission.Admit(100));
+  EXPECT_TRUE(absl::IsResourceExhausted(admission.Admit(1).status()));
+  const auto empty = Must(admission.Admit(0));
+  EXPECT_THAT(admission.Admit(0), FailsWith("--max-calls"));
+  second.reset();
+  EXPECT_THAT(admission.Admit(101), FailsWith("--max-calls"));
+  EXPECT_THAT(admission.Admit(100), IsOk());
+}
+
+TEST(Admission, DrainingRefusesNewCallsAndWaitsForTheOld) {
+  Admission admission({}, 100);
+  auto ticket = Must(admission.Admit(1));
+  std::atomic<bool> drained = false;
+  std::jthread drainer([&] {
+    admission.Drain();
+    drained = true;
+  });
+  while (!absl::IsUnavailable(admission.Admit(1).status())) std::this_thread::yield();
+  EXPECT_FALSE(drained);
+  ticket.reset();
+  drainer.join();
+  EXPECT_TRUE(drained);
 }
 
 }  // namespace

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "core/inference/admission.h"
+#include "core/inference/pipeline.h"
+#include "server/models.h"
+#include "server/options.h"
+
+namespace plume {
+
+// The limits and the queue that both protocols compute through. Thread-safe.
+class Engine {
+ public:
+  Engine(const ServerOptions& options, Scheduler::Observer& observer)
+      : protein_limits_(options.limits),
+        call_limits_(options.call_limits),
+        admission_(options.admission, options.batch_tokens),
+        scheduler_(options.batch_tokens, &observer) {}
+
+  const ProteinLimits& protein_limits() const { return protein_limits_; }
+  const CallLimits& call_limits() const { return call_limits_; }
+  Admission& admission() { return admission_; }
+
+  // OUT_OF_RANGE for more than one call may hold, which no retry will cure.
+  absl::Status CheckCallSize(size_t sequences, size_t residues) const;
+
+  // Checks the call's size, admits it and runs it as RunPipeline does.
+  absl::Status Compute(const ServedModel& model, std::span<const std::string_view> sequences,
+                       const Query& query, const Receiver& receiver);
+
+  // Runs a full batch, so that the first call finds the workspace allocated and a model that cannot
+  // compute is never reported ready. No call may be in progress.
+  absl::Status WarmUp(const ServedModel& model) const;
+
+ private:
+  ProteinLimits protein_limits_;
+  CallLimits call_limits_;
+  Admission admission_;
+  Scheduler scheduler_;
+};
+
+inline absl::Status UnlessCancelled(bool cancelled) {
+  return cancelled ? absl::CancelledError("the call was cancelled") : absl::OkStatus();
+}
+
+}  // namespace plume

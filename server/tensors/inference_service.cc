@@ -1,0 +1,133 @@
+#include "server/tensors/inference_service.h"
+
+#include "absl/strings/str_join.h"
+#include "core/base/status.h"
+#include "core/base/version.h"
+#include "server/tensors/operations.h"
+
+namespace plume {
+namespace {
+
+using Metadata = inference::ModelMetadataResponse;
+
+// For what has no hub commit.
+constexpr const char* kOnlyVersion = "1";
+
+// Runs on the call's own thread. It takes a place among the calls, but none in the token queue.
+TensorModel OperationModel(const TensorOperation& operation, Engine& engine) {
+  return {operation.name, "", operation.signature,
+          [operation, &engine](TensorCall& call, const auto& still_waiting) -> absl::Status {
+            PLUME_ASSIGN_OR_RETURN(const Admission::Ticket ticket, engine.admission().Admit(0));
+            PLUME_RETURN_IF_ERROR(still_waiting());
+            return call.is_double() ? operation.in_double(call) : operation.in_float(call);
+          }};
+}
+
+// The protocol has one type per tensor and no optional ones, so properties say the rest.
+void Describe(const TensorSpec& spec, const AxisLengths& fixed, Metadata::TensorMetadata& tensor,
+              google::protobuf::Map<std::string, std::string>& properties) {
+  tensor.set_name(spec.name);
+  tensor.set_datatype(spec.datatype == kAnyFloat ? "FP32" : spec.datatype);
+  for (const char axis : spec.axes) {
+    tensor.add_shape(fixed.contains(axis) ? static_cast<int64_t>(fixed.at(axis)) : -1);
+  }
+  if (spec.datatype == kAnyFloat) properties["float_datatypes"] = "FP32,FP64";
+  if (spec.optional) {
+    std::string& names = properties["optional_inputs"];
+    absl::StrAppend(&names, names.empty() ? "" : ",", spec.name);
+  }
+}
+
+}  // namespace
+
+InferenceService::InferenceService(const Models& models, Engine& engine, const Gate& gate)
+    : max_reply_mib_(engine.call_limits().max_message_mib), gate_(gate) {
+  for (const ServedModel& model : models.all())
+    models_.push_back(ProteinTensorModel(model, engine));
+  for (const auto& operation : TensorOperations())
+    models_.push_back(OperationModel(operation, engine));
+  for (TensorModel& model : models_) {
+    if (model.version.empty()) model.version = kOnlyVersion;
+  }
+}
+
+absl::StatusOr<const TensorModel*> InferenceService::Find(const std::string& name,
+                                                          const std::string& version) const {
+  std::vector<std::string_view> names;
+  for (const TensorModel& model : models_) {
+    names.push_back(model.name);
+    if (model.name != name) continue;
+    if (version.empty() || version == model.version) return &model;
+    return absl::NotFoundError(absl::StrCat(name, " has only the version ", model.version));
+  }
+  return absl::NotFoundError("there is no such model; this server has " +
+                             absl::StrJoin(names, ", "));
+}
+
+grpc::Status InferenceService::ServerLive(grpc::ServerContext* /*context*/,
+                                          const inference::ServerLiveRequest* /*request*/,
+                                          inference::ServerLiveResponse* response) {
+  response->set_live(true);
+  return grpc::Status::OK;
+}
+
+grpc::Status InferenceService::ServerReady(grpc::ServerContext* /*context*/,
+                                           const inference::ServerReadyRequest* /*request*/,
+                                           inference::ServerReadyResponse* response) {
+  response->set_ready(ready_);
+  return grpc::Status::OK;
+}
+
+grpc::Status InferenceService::ModelReady(grpc::ServerContext* /*context*/,
+                                          const inference::ModelReadyRequest* request,
+                                          inference::ModelReadyResponse* response) {
+  response->set_ready(ready_ && Find(request->name(), request->version()).ok());
+  return grpc::Status::OK;
+}
+
+grpc::Status InferenceService::ServerMetadata(grpc::ServerContext* context,
+                                              const inference::ServerMetadataRequest* /*request*/,
+                                              inference::ServerMetadataResponse* response) {
+  return gate_.Pass("ServerMetadata", *context, [&] {
+    response->set_name("plume");
+    response->set_version(kVersion);
+    return absl::OkStatus();
+  });
+}
+
+grpc::Status InferenceService::ModelMetadata(grpc::ServerContext* context,
+                                             const inference::ModelMetadataRequest* request,
+                                             Metadata* response) {
+  return gate_.Pass("ModelMetadata", *context, [&]() -> absl::Status {
+    PLUME_ASSIGN_OR_RETURN(const TensorModel* model, Find(request->name(), request->version()));
+    response->set_name(model->name);
+    response->add_versions(model->version);
+    response->set_platform("plume");
+    const Signature& signature = model->signature;
+    auto& properties = *response->mutable_properties();
+    for (const TensorSpec& spec : signature.inputs) {
+      Describe(spec, signature.fixed_axes, *response->add_inputs(), properties);
+    }
+    for (const TensorSpec& spec : signature.outputs) {
+      Describe(spec, signature.fixed_axes, *response->add_outputs(), properties);
+    }
+    return absl::OkStatus();
+  });
+}
+
+grpc::Status InferenceService::ModelInfer(grpc::ServerContext* context,
+                                          const inference::ModelInferRequest* request,
+                                          inference::ModelInferResponse* response) {
+  return gate_.Pass("ModelInfer", *context, [&]() -> absl::Status {
+    PLUME_ASSIGN_OR_RETURN(const TensorModel* model,
+                           Find(request->model_name(), request->model_version()));
+    PLUME_ASSIGN_OR_RETURN(
+        TensorCall call, TensorCall::Parse(*request, model->signature, max_reply_mib_, *response));
+    response->set_model_name(model->name);
+    response->set_model_version(model->version);
+    response->set_id(request->id());
+    return model->run(call, [&] { return UnlessCancelled(context->IsCancelled()); });
+  });
+}
+
+}  // namespace plume

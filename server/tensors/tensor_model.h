@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "server/engine.h"
+#include "server/tensors/tensor_call.h"
+
+namespace plume {
+
+// What the Open Inference Protocol calls a model.
+struct TensorModel {
+  std::string name;
+  std::string version;
+  Signature signature;
+  std::function<absl::Status(TensorCall&, absl::FunctionRef<absl::Status()> still_waiting)> run;
+};
+
+// `model` and `engine` must outlive the result.
+TensorModel ProteinTensorModel(const ServedModel& model, Engine& engine);
+
+}  // namespace plume
