@@ -1,8 +1,5 @@
 // The plume command: its flags, and the one place where the client meets the server.
 
-#include <grpcpp/create_channel.h>
-#include <grpcpp/security/credentials.h>
-
 #include <CLI/CLI.hpp>
 #include <iostream>
 #include <memory>
@@ -18,13 +15,23 @@
 namespace plume {
 namespace {
 
-constexpr const char* kServerHelp = "Call a running server instead of computing here";
+// Returns --server.
+CLI::Option* AddRemoteFlags(CLI::App& group, RemoteOptions& options, const char* help) {
+  CLI::Option* server = group.add_option("--server", options.servers, help)->type_name("HOST:PORT");
+  group.add_flag("--tls", options.tls, "Use TLS, trusting the system's certificates");
+  group.add_option("--tls-ca", options.tls_ca, "Use TLS, trusting these certificates");
+  group.add_option("--tls-cert", options.tls_cert, "A client certificate, for mutual TLS");
+  group.add_option("--tls-key", options.tls_key, "Its private key");
+  group.add_option("--token-file", options.token_file, "Send this file's bearer token");
+  return server;
+}
 
-absl::StatusOr<std::shared_ptr<grpc::Channel>> ConnectTo(const std::string& address) {
-  auto channel = grpc::CreateChannel(address, grpc::InsecureChannelCredentials());
-  PLUME_RETURN_IF_ERROR(
-      At("no Plume server answers at " + address, Client(channel).ListModels().status()));
-  return channel;
+absl::StatusOr<v1::ListModelsResponse> ListModels(const RemoteOptions& options,
+                                                  const Connection& connection) {
+  auto listed = Client(connection.channel, connection.token).ListModels();
+  if (!absl::IsUnavailable(listed.status())) return listed;
+  return At("no Plume server answers at " + options.servers + ", or it differs in TLS",
+            listed.status());
 }
 
 // The flags of a command that runs a FASTA file, and the service that they ask for.
@@ -33,16 +40,34 @@ class JobFlags {
   JobFlags(CLI::App& command, const char* output_help) {
     command.add_option("FASTA", options_.fasta, "Plain or gzipped; - for standard input")
         ->required();
-    command.add_option("-o,--output", options_.output, output_help)->type_name("OUT");
+    CLI::Option* output =
+        command.add_option("-o,--output", options_.output, output_help)->type_name("OUT");
     command.add_option("-m,--model", options_.model, "A hub id[@revision] or a folder")
         ->default_str(kDefaultModel);
     command.add_option("--long", options_.long_policy, "For proteins over 1,022 residues")
         ->check(CLI::IsMember({"window", "full", "truncate", "refuse"}))
         ->capture_default_str();
+    CLI::Option* resume =
+        command.add_flag("--resume", options_.resume, "Continue a run that broke off")
+            ->needs(output);
+    command.add_flag("!--no-journal", options_.journal, "Save disk space, and give up --resume")
+        ->excludes(resume);
+
+    CLI::App& remote = *command.add_option_group("Remote");
     CLI::Option* server =
-        command.add_option("--server", address_, kServerHelp)->type_name("HOST:PORT");
-    for (CLI::Option* local : AddComputeFlags(command, local_)->get_options()) {
-      if (local->get_name() != "--help") local->excludes(server);
+        AddRemoteFlags(remote, remote_, "Call these servers (A,B,C) instead of computing here");
+    remote.add_option("--in-flight", options_.in_flight, "Calls at a time (default: 2 per server)")
+        ->check(CLI::Range(1, 1024).description(""));
+    remote
+        .add_option("--retry-seconds", options_.retry_seconds,
+                    "How long to retry without an answer")
+        ->capture_default_str();
+    for (CLI::Option* flag : remote.get_options()) {
+      if (flag != server && flag != remote.get_help_ptr()) flag->needs(server);
+    }
+    CLI::App& local = *AddComputeFlags(command, local_);
+    for (CLI::Option* flag : local.get_options()) {
+      if (flag != local.get_help_ptr()) flag->excludes(server);
     }
   }
 
@@ -50,17 +75,21 @@ class JobFlags {
   absl::Status Run(absl::Status (*command)(const JobOptions&, const Options&, const Connect&),
                    const Options& options) {
     std::unique_ptr<Server> server;
-    return command(options_, options, [&]() -> absl::StatusOr<std::shared_ptr<grpc::Channel>> {
-      if (!address_.empty()) return ConnectTo(address_);
+    return command(options_, options, [&]() -> absl::StatusOr<Connection> {
+      if (!remote_.servers.empty()) {
+        PLUME_ASSIGN_OR_RETURN(Connection connection, ConnectTo(remote_));
+        PLUME_RETURN_IF_ERROR(ListModels(remote_, connection).status());
+        return connection;
+      }
       if (!options_.model.empty()) local_.models = {options_.model};
       PLUME_ASSIGN_OR_RETURN(server, Server::Start(local_));
-      return server->InProcessChannel();
+      return Connection{server->InProcessChannel()};
     });
   }
 
  private:
   JobOptions options_;
-  std::string address_;
+  RemoteOptions remote_;
   ServerOptions local_;
 };
 
@@ -97,14 +126,23 @@ Action DefineContacts(CLI::App& command) {
   return [=] { return job->Run(RunContacts, *options); };
 }
 
-Action DefineModels(CLI::App& command) {
-  auto address = std::make_shared<std::string>();
-  command.add_option("--server", *address, "The server to ask")
-      ->type_name("HOST:PORT")
-      ->default_val(kDefaultAddress);
+Action DefineHealth(CLI::App& command) {
+  auto remote = std::make_shared<RemoteOptions>();
+  AddRemoteFlags(command, *remote, "The server to ask")->default_val(kDefaultAddress);
   return [=]() -> absl::Status {
-    PLUME_ASSIGN_OR_RETURN(const auto channel, ConnectTo(*address));
-    PLUME_ASSIGN_OR_RETURN(const v1::ListModelsResponse listed, Client(channel).ListModels());
+    PLUME_ASSIGN_OR_RETURN(const Connection connection, ConnectTo(*remote));
+    PLUME_RETURN_IF_ERROR(CheckHealth(connection));
+    std::cout << "ready\n";
+    return absl::OkStatus();
+  };
+}
+
+Action DefineModels(CLI::App& command) {
+  auto remote = std::make_shared<RemoteOptions>();
+  AddRemoteFlags(command, *remote, "The server to ask")->default_val(kDefaultAddress);
+  return [=]() -> absl::Status {
+    PLUME_ASSIGN_OR_RETURN(const Connection connection, ConnectTo(*remote));
+    PLUME_ASSIGN_OR_RETURN(const v1::ListModelsResponse listed, ListModels(*remote, connection));
     std::cout << "name\tlayers\twidth\trevision\n";
     for (const v1::Model& model : listed.models()) {
       std::cout << absl::StreamFormat("%s\t%d\t%d\t%s\n", model.name(), model.layers(),
@@ -124,6 +162,7 @@ Action DefinePlume(CLI::App& app) {
   add("contacts", DefineContacts, "Predict contact maps for a FASTA file");
   add("serve", DefineServe, "Serve models over gRPC");
   add("models", DefineModels, "List a running server's models");
+  add("health", DefineHealth, "Succeed if a running server is ready");
   add("download", DefineDownload, "Put a model in the cache for offline use, and print its folder");
   app.require_subcommand(1);
   return [&app, actions] { return actions.at(app.get_subcommands().front())(); };

@@ -33,7 +33,7 @@ absl::StatusOr<v1::TopPairs> ParseTop(const std::string& given) {
 absl::Status RunContacts(const JobOptions& common, const ContactsOptions& options,
                          const Connect& connect) {
   auto request = BaseRequest<v1::PredictContactsRequest>(common);
-  Job job = {.make_call = [&](const Client& client) { return CallWith(client, request); }};
+  Job job;
 
   if (common.output.empty() || ExtensionOf(common.output) == ".tsv") {
     const bool summary = common.output.empty() && options.top.empty();
@@ -54,6 +54,7 @@ absl::Status RunContacts(const JobOptions& common, const ContactsOptions& option
     request.set_dense(true);
     PLUME_ASSIGN_OR_RETURN(job.outputs.emplace_back(), CreatePictures(options.png_folder));
   }
+  job.SetRequest(request);
   return RunJob(common, job, connect);
 }
 

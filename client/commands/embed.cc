@@ -72,7 +72,8 @@ absl::Status RunEmbed(const JobOptions& common, const EmbedOptions& options,
   request.set_omit_embeddings(options.logits);
   if (options.dtype == "float16") request.set_data_type(v1::DATA_TYPE_FLOAT16);
 
-  Job job = {.make_call = [&](const Client& client) { return CallWith(client, request); }};
+  Job job = {.options = options.matrix ? "matrix" : ""};
+  job.SetRequest(request);
   // A batch's results may all be in memory at once.
   if (pooling == "none") job.batch_residues /= std::clamp<size_t>(options.layers.size(), 1, 8);
   const std::string tensor = options.logits ? "logits" : "embeddings";

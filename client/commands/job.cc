@@ -4,56 +4,18 @@
 
 #include <filesystem>
 #include <iostream>
-#include <map>
+#include <set>
 
-#include "absl/strings/str_replace.h"
+#include "absl/strings/str_join.h"
+#include "client/commands/journal.h"
+#include "client/commands/messages.h"
+#include "client/formats/pending_file.h"
 #include "client/formats/record_keys.h"
 #include "core/base/progress_bar.h"
 #include "core/base/status.h"
 
 namespace plume {
 namespace {
-
-// Lists every failure, and the first few warnings of each kind.
-class Messages {
- public:
-  explicit Messages(std::string file) : file_(std::move(file)) {}
-
-  void Say(std::string_view level, const FastaRecord& record, std::string_view key,
-           std::string_view text) const {
-    std::cerr << absl::StrCat(file_, ":", record.line, ": ", level, ": ", key, ": ", text, "\n");
-  }
-
-  void Warn(const std::string& kind, const FastaRecord& record, std::string_view key,
-            std::string_view text) {
-    if (++counts_[kind] <= kShownPerKind) Say("warning", record, key, text);
-  }
-
-  void Notice(const v1::Notice& notice, const FastaRecord& record, std::string_view key) {
-    if (notice.kind() != v1::NOTICE_KIND_GAPS_DROPPED) {
-      Warn(v1::NoticeKind_Name(notice.kind()), record, key, notice.message());
-    } else if (!std::exchange(noted_gaps_, true)) {
-      // An alignment has gaps in nearly every record.
-      std::cerr << absl::StrCat(file_, ": note: ", notice.message(), "\n");
-    }
-  }
-
-  void CountTheRest() const {
-    for (const auto& [kind, count] : counts_) {
-      if (count <= kShownPerKind) continue;
-      const std::string words = absl::StrReplaceAll(kind, {{"NOTICE_KIND_", ""}, {"_", " "}});
-      std::cerr << absl::StrCat(file_, ": warning: ", absl::AsciiStrToLower(words), ": ",
-                                count - kShownPerKind, " more records\n");
-    }
-  }
-
- private:
-  static constexpr size_t kShownPerKind = 10;
-
-  std::string file_;
-  std::map<std::string, size_t> counts_;
-  bool noted_gaps_ = false;
-};
 
 // Gives the progress bar its total, and finds a damaged file before hours are spent on it. A pipe
 // can be read only once, and counts as 0.
@@ -68,10 +30,51 @@ absl::StatusOr<size_t> CountResidues(const std::string& path) {
   }
 }
 
+// All that decides a model's results, whatever it is called.
+std::string Identity(const v1::Model& model) {
+  return absl::StrCat(model.revision(), model.checksum(), " ", model.precision());
+}
+
+absl::StatusOr<std::string> IdentityOf(const std::string& name, const Client& client) {
+  PLUME_ASSIGN_OR_RETURN(const v1::ListModelsResponse listed, client.ListModels());
+  std::vector<std::string> names;
+  for (const v1::Model& model : listed.models()) {
+    if (name.empty() || name == model.name()) return Identity(model);
+    names.push_back(model.name());
+  }
+  return absl::NotFoundError(
+      absl::StrCat("the server has no model '", name, "'; it has ", absl::StrJoin(names, ", ")));
+}
+
 class Run {
  public:
-  Run(const Job& job, const std::string& file, size_t total_residues)
-      : job_(job), messages_(file), bar_("residues", total_residues) {}
+  Run(const Job& job, std::string model, const std::string& file, size_t total_residues)
+      : job_(job), model_(std::move(model)), messages_(file), bar_("residues", total_residues) {}
+
+  // Consumes the records that an earlier run finished, and leaves `reader` after them.
+  absl::Status Replay(Journal& journal, FastaReader& reader) {
+    while (true) {
+      PLUME_ASSIGN_OR_RETURN(const std::optional<Journal::Entry> entry, journal.Replay());
+      if (!entry) break;
+      PLUME_ASSIGN_OR_RETURN(const std::optional<FastaRecord> record, reader.Next());
+      if (!record || record->sequence != entry->sequence) {
+        return absl::FailedPreconditionError(
+            absl::StrCat("record ", records_ + 1, " of ", reader.name(), " is not the one in ",
+                         journal.path(), "; drop --resume to start again"));
+      }
+      PLUME_RETURN_IF_ERROR(Consume(*record, entry->reply));
+    }
+    bar_.Restart(residues_);
+    std::cerr << "Resuming after " << records_ << " records\n";
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckOrigin(const Reply& reply) const {
+    if (!reply.provenance.has_model() || Identity(reply.provenance.model()) == model_)
+      return absl::OkStatus();
+    return absl::FailedPreconditionError("the servers have different models: " + model_ + " and " +
+                                         Identity(reply.provenance.model()));
+  }
 
   absl::Status Consume(const FastaRecord& record, const Reply& reply) {
     const v1::Result& result = reply.result;
@@ -88,6 +91,13 @@ class Run {
     if (!record.warning.empty()) messages_.Warn("header", record, key, record.warning);
     for (const v1::Notice& notice : result.notices()) messages_.Notice(notice, record, key);
 
+    if (const std::string& set = reply.provenance.instruction_set();
+        !set.empty() && instruction_sets_.insert(set).second && instruction_sets_.size() > 1) {
+      messages_.Say(
+          "warning", record, key,
+          "computed with " + set + ", unlike earlier records, so the last bits may differ");
+    }
+
     ++records_;
     if (result.has_error()) {
       ++failed_;
@@ -102,13 +112,16 @@ class Run {
     return absl::OkStatus();
   }
 
-  absl::Status Finish(const std::string& destination) {
+  absl::Status Finish(const std::string& destination, Journal* journal) {
     bar_.Hide();
     messages_.CountTheRest();
+    if (failed_ < records_) {
+      for (const auto& output : job_.outputs) PLUME_RETURN_IF_ERROR(output->Commit());
+    }
+    if (journal != nullptr) journal->Finish();
     if (failed_ == records_) {
       return InvalidArgument("no record could be computed, so nothing was written");
     }
-    for (const auto& output : job_.outputs) PLUME_RETURN_IF_ERROR(output->Commit());
     if (!destination.empty()) {
       const size_t written = records_ - failed_;
       std::cerr << absl::StrCat("Wrote ", written, written == 1 ? " record" : " records", " to ",
@@ -120,6 +133,8 @@ class Run {
 
  private:
   const Job& job_;
+  std::string model_;
+  std::set<std::string> instruction_sets_;
   Messages messages_;
   ProgressBar bar_;
   RecordKeys keys_;
@@ -136,13 +151,31 @@ absl::Status RunJob(const JobOptions& options, const Job& job, const Connect& co
   if (!reader.warning().empty()) {
     std::cerr << absl::StrCat(reader.name(), ": warning: ", reader.warning(), "\n");
   }
-  PLUME_ASSIGN_OR_RETURN(const std::shared_ptr<grpc::Channel> channel, connect());
-  const Client client(channel);
-  Run run(job, reader.name(), total_residues);
-  PLUME_RETURN_IF_ERROR(StreamRecords(
-      reader, job.make_call(client), job.batch_residues,
-      [&](const FastaRecord& record, const Reply& reply) { return run.Consume(record, reply); }));
-  return run.Finish(options.output);
+  PLUME_ASSIGN_OR_RETURN(const Connection connection, connect());
+  const Client client(connection.channel, connection.token);
+  PLUME_ASSIGN_OR_RETURN(const std::string model, IdentityOf(options.model, client));
+
+  std::unique_ptr<Journal> journal;
+  if (options.journal && !options.output.empty()) {
+    PLUME_ASSIGN_OR_RETURN(journal,
+                           Journal::Open(options.output, options.resume, model, job.options));
+    PendingFile::RemoveLeftovers(options.output);
+  }
+  Run run(job, model, reader.name(), total_residues);
+  if (options.resume && journal != nullptr) PLUME_RETURN_IF_ERROR(run.Replay(*journal, reader));
+
+  absl::Status status = StreamRecords(
+      reader, WithRetries(job.make_call(client), absl::Seconds(options.retry_seconds)),
+      job.batch_residues, options.in_flight > 0 ? options.in_flight : 2 * connection.replicas,
+      [&](const FastaRecord& record, const Reply& reply) {
+        PLUME_RETURN_IF_ERROR(run.CheckOrigin(reply));
+        if (journal != nullptr) PLUME_RETURN_IF_ERROR(journal->Append(record.sequence, reply));
+        return run.Consume(record, reply);
+      });
+  if (status.ok()) return run.Finish(options.output, journal.get());
+  if (journal == nullptr || !journal->worth_keeping()) return status;
+  return {status.code(), absl::StrCat(status.message(), "\nThe finished records are in ",
+                                      journal->path(), "; add --resume to go on")};
 }
 
 }  // namespace plume

@@ -11,6 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "client/formats/array_writer.h"
 #include "client/rpc/client.h"
+#include "client/rpc/connection.h"
 #include "client/rpc/record_stream.h"
 
 namespace plume {
@@ -20,11 +21,15 @@ struct JobOptions {
   std::string output;  // Empty for standard output.
   std::string model;   // Empty for the default.
   std::string long_policy = "window";
+  bool resume = false;
+  bool journal = true;
+  size_t in_flight = 0;  // 0 for two calls per replica.
+  size_t retry_seconds = 300;
 };
 
 // Reaches the service. Called once the input and output are known to be usable, since it may have a
 // model to download and load.
-using Connect = std::function<absl::StatusOr<std::shared_ptr<grpc::Channel>>()>;
+using Connect = std::function<absl::StatusOr<Connection>()>;
 
 // Where the good results go.
 class Output {
@@ -38,7 +43,16 @@ class Output {
 };
 
 struct Job {
+  // Once `request` is complete but for its sequences.
+  template <typename Request>
+  void SetRequest(Request request) {
+    make_call = [request](const Client& client) { return CallWith(client, request); };
+    request.clear_model();
+    options += request.SerializeAsString();
+  }
+
   std::function<BatchCall(const Client&)> make_call;
+  std::string options;  // What must be the same for a run to resume another, besides the model.
   size_t batch_residues = 4096;
   std::vector<std::unique_ptr<Output>> outputs;
 };

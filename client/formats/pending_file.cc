@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <mutex>
@@ -18,6 +19,14 @@ namespace plume {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view kHiddenSuffix = ".partial";
+
+// The same for OUT.npz and its OUT.npz.json.
+std::string HiddenPrefix(fs::path destination) {
+  if (destination.extension() == ".json") destination.replace_extension();
+  return "." + destination.filename().string() + ".plume-";
+}
 
 struct Unfinished {
   Unfinished() {
@@ -47,7 +56,7 @@ absl::StatusOr<std::unique_ptr<PendingFile>> PendingFile::Create(const fs::path&
   // Writes through a link rather than replacing it.
   const fs::path target = fs::exists(existing) ? fs::canonical(destination, error) : destination;
   const fs::path path = fs::path(target).replace_filename(
-      absl::StrCat(".plume-", absl::Hex(std::random_device()()), ".partial"));
+      absl::StrCat(HiddenPrefix(target), absl::Hex(std::random_device()()), kHiddenSuffix));
 
   Unfinished& unfinished = TheUnfinished();
   const std::scoped_lock lock(unfinished.mutex);
@@ -59,6 +68,20 @@ absl::StatusOr<std::unique_ptr<PendingFile>> PendingFile::Create(const fs::path&
   }
   unfinished.paths.insert(path);
   return std::unique_ptr<PendingFile>(new PendingFile(path, target));
+}
+
+void PendingFile::RemoveLeftovers(const fs::path& destination) {
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(fs::absolute(destination, error), error);
+  Unfinished& unfinished = TheUnfinished();
+  const std::scoped_lock lock(unfinished.mutex);
+  for (const auto& entry : fs::directory_iterator(target.parent_path(), error)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(HiddenPrefix(target)) && name.ends_with(kHiddenSuffix) &&
+        std::ranges::count(unfinished.paths, fs::path(name), &fs::path::filename) == 0) {
+      fs::remove(entry.path(), error);
+    }
+  }
 }
 
 PendingFile::~PendingFile() {

@@ -19,6 +19,9 @@ class PendingFile {
   PendingFile& operator=(const PendingFile&) = delete;
   ~PendingFile();
 
+  // Removes what killed runs left for this destination. No other process may be writing it.
+  static void RemoveLeftovers(const std::filesystem::path& destination);
+
   // Where to write.
   const std::filesystem::path& path() const { return path_; }
 

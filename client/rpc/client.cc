@@ -53,6 +53,13 @@ absl::Status ReadReplies(grpc::ClientContext& context, grpc::ClientReader<Respon
 
 }  // namespace
 
+Reply Reply::Failure(const absl::Status& status) {
+  Reply reply;
+  reply.result.mutable_error()->set_code(status.raw_code());
+  reply.result.mutable_error()->set_message(status.message());
+  return reply;
+}
+
 absl::StatusOr<const v1::Tensor*> Reply::Find(std::string_view name) const {
   for (const v1::Tensor& tensor : result.tensors()) {
     if (tensor.name() != name) continue;
@@ -63,22 +70,29 @@ absl::StatusOr<const v1::Tensor*> Reply::Find(std::string_view name) const {
   return absl::InternalError(absl::StrCat("the server sent no whole tensor '", name, "'"));
 }
 
+grpc::ClientContext* Client::WithToken(grpc::ClientContext& context) const {
+  if (!token_.empty()) context.AddMetadata("authorization", "Bearer " + token_);
+  return &context;
+}
+
 absl::StatusOr<v1::ListModelsResponse> Client::ListModels() const {
   grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(60));
   v1::ListModelsResponse response;
-  PLUME_RETURN_IF_ERROR(FromGrpc(stub_->ListModels(&context, {}, &response)));
+  PLUME_RETURN_IF_ERROR(FromGrpc(stub_->ListModels(WithToken(context), {}, &response)));
   return response;
 }
 
 absl::Status Client::Call(grpc::ClientContext& context, const v1::EmbedRequest& request,
                           OnReply on_reply) const {
-  return ReadReplies(context, *stub_->Embed(&context, request), request.sequences_size(), on_reply);
+  return ReadReplies(context, *stub_->Embed(WithToken(context), request), request.sequences_size(),
+                     on_reply);
 }
 
 absl::Status Client::Call(grpc::ClientContext& context, const v1::PredictContactsRequest& request,
                           OnReply on_reply) const {
-  return ReadReplies(context, *stub_->PredictContacts(&context, request), request.sequences_size(),
-                     on_reply);
+  return ReadReplies(context, *stub_->PredictContacts(WithToken(context), request),
+                     request.sequences_size(), on_reply);
 }
 
 }  // namespace plume

@@ -19,6 +19,9 @@ struct Reply {
   v1::Provenance provenance;
   v1::Result result;
 
+  // For a sequence that failed before it reached a model.
+  static Reply Failure(const absl::Status& status);
+
   // The named tensor. Fails if it is absent or its bytes do not fill its shape.
   absl::StatusOr<const v1::Tensor*> Find(std::string_view name) const;
 };
@@ -36,8 +39,9 @@ class Client {
  public:
   using OnReply = absl::FunctionRef<void(Reply)>;
 
-  explicit Client(const std::shared_ptr<grpc::Channel>& channel)
-      : stub_(v1::PlumeService::NewStub(channel)) {}
+  // `token` is sent as a bearer token unless it is empty.
+  explicit Client(const std::shared_ptr<grpc::Channel>& channel, std::string token = "")
+      : stub_(v1::PlumeService::NewStub(channel)), token_(std::move(token)) {}
 
   absl::StatusOr<v1::ListModelsResponse> ListModels() const;
 
@@ -48,7 +52,10 @@ class Client {
                     OnReply on_reply) const;
 
  private:
+  grpc::ClientContext* WithToken(grpc::ClientContext& context) const;
+
   std::unique_ptr<v1::PlumeService::Stub> stub_;
+  std::string token_;
 };
 
 }  // namespace plume

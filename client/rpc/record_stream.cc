@@ -13,25 +13,19 @@ namespace plume {
 namespace {
 
 constexpr size_t kMaxBatchRecords = 256;
-constexpr size_t kBatchesInFlight = 2;
 
 // An error here is the whole call's.
 using FutureReply = std::shared_future<absl::StatusOr<Reply>>;
 using RepliesBySequence = absl::flat_hash_map<std::string, FutureReply>;
 
 FutureReply Unreadable(const absl::Status& status) {
-  Reply reply;
-  reply.result.mutable_error()->set_code(status.raw_code());
-  reply.result.mutable_error()->set_message(status.message());
   std::promise<absl::StatusOr<Reply>> promise;
-  promise.set_value(std::move(reply));
+  promise.set_value(Reply::Failure(status));
   return promise.get_future();
 }
 
 class Batch {
  public:
-  ~Batch() { context_.TryCancel(); }
-
   // `recent` holds the last batch's sequences, and afterwards this one's.
   absl::Status Read(FastaReader& reader, size_t batch_residues, RepliesBySequence& recent) {
     RepliesBySequence earlier = std::exchange(recent, {});
@@ -60,11 +54,12 @@ class Batch {
 
   void Send(const BatchCall& call) {
     if (sequences_.empty()) return;
-    thread_ = std::jthread([this, &call] {
-      const absl::Status status = call(context_, sequences_, [&](Reply reply) {
+    thread_ = std::jthread([this, &call](const std::stop_token& stop) {
+      const auto on_reply = [&](Reply reply) {
         promises_.front().set_value(std::move(reply));
         promises_.pop_front();
-      });
+      };
+      const absl::Status status = call(sequences_, on_reply, stop);
       for (auto& promise : promises_) promise.set_value(status);
     });
   }
@@ -84,28 +79,27 @@ class Batch {
   std::deque<std::pair<FastaRecord, FutureReply>> records_;
   std::vector<std::string> sequences_;
   std::deque<std::promise<absl::StatusOr<Reply>>> promises_;
-  grpc::ClientContext context_;
-  std::jthread thread_;
+  std::jthread thread_;  // Destroying it cancels the call.
 };
 
 }  // namespace
 
 absl::Status StreamRecords(
-    FastaReader& reader, const BatchCall& call, size_t batch_residues,
+    FastaReader& reader, const BatchCall& call, size_t batch_residues, size_t in_flight,
     absl::FunctionRef<absl::Status(const FastaRecord&, const Reply&)> consume) {
   RepliesBySequence recent;
-  std::deque<std::unique_ptr<Batch>> in_flight;
+  std::deque<std::unique_ptr<Batch>> batches;
   while (true) {
-    while (in_flight.size() < kBatchesInFlight) {
+    while (batches.size() < in_flight) {
       auto batch = std::make_unique<Batch>();
       PLUME_RETURN_IF_ERROR(batch->Read(reader, batch_residues, recent));
       if (batch->empty()) break;
       batch->Send(call);
-      in_flight.push_back(std::move(batch));
+      batches.push_back(std::move(batch));
     }
-    if (in_flight.empty()) return absl::OkStatus();
-    PLUME_RETURN_IF_ERROR(in_flight.front()->Consume(consume));
-    in_flight.pop_front();
+    if (batches.empty()) return absl::OkStatus();
+    PLUME_RETURN_IF_ERROR(batches.front()->Consume(consume));
+    batches.pop_front();
   }
 }
 

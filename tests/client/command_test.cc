@@ -223,7 +223,7 @@ TEST_F(Command, ARunThatBreaksOffKeepsTheOldFile) {
   for (const std::string name : {"out.h5", "out.npz", "out.tsv"}) {
     SCOPED_TRACE(name);
     WriteFile(folder_ / name, "old");
-    const std::string plume = "exec plume contacts -m $TINY -o " + name;
+    const std::string plume = "exec plume contacts --no-journal -m $TINY -o " + name;
 
     Process stopped(folder_, plume + " <(cat in.fa -)");
     stopped.AwaitMessage("J at position 3");
@@ -246,8 +246,7 @@ TEST_F(Command, AServerGivesTheSameFileAndStopsCleanly) {
   Succeed("plume contacts in.fa -m $TINY -o local.npz --threads 1");
   for (const std::string program : {"plume-server", "plume serve"}) {
     Process server(folder_, "exec " + program + " --model $TINY --listen 127.0.0.1:0");
-    const std::string listening = server.AwaitMessage("Listening on ");
-    const std::string address = listening.substr(0, listening.find(' '));
+    const std::string address = server.Address();
     Succeed("plume contacts in.fa -o remote.npz --server " + address);
     EXPECT_TRUE(ReadFile(folder_ / "remote.npz") == ReadFile(folder_ / "local.npz"));
     EXPECT_THAT(Succeed("plume models --server " + address).out, HasSubstr("tiny\t3\t48"));

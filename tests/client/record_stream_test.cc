@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "absl/strings/str_join.h"
 #include "tests/support/support.h"
 
 namespace plume {
@@ -14,8 +15,8 @@ class RecordStream : public testing::Test {
     std::string content;
     for (const std::string& sequence : sequences) content += ">r\n" + sequence + "\n";
     FastaReader reader = Must(FastaReader::Open(WriteFile(NewFolder() / "in.fa", content)));
-    const BatchCall echo = [&](grpc::ClientContext&, const std::vector<std::string>& batch,
-                               Client::OnReply on_reply) {
+    const BatchCall echo = [&](std::span<const std::string> batch, Client::OnReply on_reply,
+                               const std::stop_token&) {
       for (const std::string& sequence : batch) {
         if (sequence == "FAIL") return absl::UnavailableError("the server went away");
         ++sent_;
@@ -25,11 +26,12 @@ class RecordStream : public testing::Test {
       }
       return absl::OkStatus();
     };
-    return StreamRecords(reader, echo, batch_residues, [&](const FastaRecord&, const Reply& reply) {
-      answers_.push_back(reply.result.has_error() ? "error" : reply.result.residues());
-      most_ahead_ = std::max(most_ahead_, sent_ - static_cast<int>(answers_.size()));
-      return absl::OkStatus();
-    });
+    return StreamRecords(
+        reader, echo, batch_residues, 2, [&](const FastaRecord&, const Reply& reply) {
+          answers_.push_back(reply.result.has_error() ? "error" : reply.result.residues());
+          most_ahead_ = std::max(most_ahead_, sent_ - static_cast<int>(answers_.size()));
+          return absl::OkStatus();
+        });
   }
 
   std::atomic<int> sent_ = 0;
@@ -56,6 +58,45 @@ TEST_F(RecordStream, AnUnreadableRecordIsNotSentAndAFailedCallEndsTheStream) {
   EXPECT_THAT(Stream({"MK\xE9", "MKT", "FAIL", "GGG"}, 100), FailsWith("went away"));
   EXPECT_THAT(answers_, testing::ElementsAre("error", "MKT"));
   EXPECT_EQ(sent_, 1);
+}
+
+// Answers a few sequences per call and then ends as the script says.
+std::vector<std::string> Retry(std::vector<std::pair<size_t, absl::Status>> script,
+                               absl::Duration patience = absl::Hours(1)) {
+  std::vector<std::string> log;
+  const BatchCall call = [&](std::span<const std::string> batch, Client::OnReply on_reply,
+                             const std::stop_token&) {
+    log.push_back(absl::StrJoin(batch, ""));
+    const auto [answers, status] = script.at(log.size() - 1);
+    for (size_t i = 0; i < answers; ++i) on_reply({});
+    return status;
+  };
+  std::string outcome;
+  const auto note = [&](const Reply& reply) { outcome += reply.result.has_error() ? "-" : "+"; };
+  const absl::Status status =
+      WithRetries(call, patience)(std::vector<std::string>{"A", "C", "D", "E"}, note, {});
+  log.push_back(absl::StrCat(outcome, status.message()));
+  return log;
+}
+
+TEST(Retries, SendOnlyWhatIsUnanswered) {
+  EXPECT_THAT(Retry({{1, absl::UnavailableError("")},
+                     {0, absl::ResourceExhaustedError("")},
+                     {3, absl::UnavailableError("")}}),
+              testing::ElementsAre("ACDE", "CDE", "CDE", "++++"));
+}
+
+TEST(Retries, StopAtOtherErrorsAndWhenPatienceEnds) {
+  EXPECT_THAT(Retry({{1, absl::UnauthenticatedError("token")}}),
+              testing::ElementsAre("ACDE", "+token"));
+  EXPECT_THAT(Retry({{0, absl::UnavailableError("gone")}}, absl::ZeroDuration()),
+              testing::ElementsAre("ACDE", "gone"));
+}
+
+TEST(Retries, SplitACallThatIsTooLarge) {
+  const absl::Status large = absl::OutOfRangeError("");
+  EXPECT_THAT(Retry({{0, large}, {2, {}}, {0, large}, {0, large}, {1, {}}}),
+              testing::ElementsAre("ACDE", "AC", "DE", "D", "E", "++-+"));
 }
 
 }  // namespace

@@ -229,8 +229,8 @@ TEST(Server, HasStandardHealthAndReflection) {
 
 TEST(Server, RefusesAnAddressThatIsTakenOrMalformed) {
   const TestService first(OnLoopback());
-  for (const std::string& address :
-       {first.server().address(), std::string("127.0.0.1"), std::string("127.0.0.1:70000")}) {
+  for (const std::string& address : {first.server().addresses().service, std::string("127.0.0.1"),
+                                     std::string("127.0.0.1:70000")}) {
     EXPECT_THAT(Server::Start({.models = {kTinyModel}, .listen = address}),
                 FailsWith("cannot listen"));
   }

@@ -16,7 +16,8 @@ namespace plume {
 Process::Process(const std::filesystem::path& folder, const std::string& command)
     : logs_(NewFolder()) {
   const std::string script = absl::Substitute(
-      "PATH=$$PWD/client:$$PWD/client/sample:$$PWD/server:$$PATH TINY=$$PWD/$0; "
+      "PATH=$$PWD/client:$$PWD/client/sample:$$PWD/server:$$PWD/external/conda/bin:$$PATH "
+      "TINY=$$PWD/$0; "
       "export HF_HUB_OFFLINE=1 HF_HOME='$1'; cd '$2'; exec >'$1/out' 2>'$1/err'; $3",
       kTinyModel, logs_.string(), folder.string(), command);
   int ends[2];
@@ -51,6 +52,11 @@ std::string Process::AwaitMessage(const std::string& text) const {
     CHECK(absl::Now() < deadline) << "no '" << text << "' in: " << err;
     absl::SleepFor(absl::Milliseconds(5));
   }
+}
+
+std::string Process::Address(const std::string& what) const {
+  const std::string rest = AwaitMessage(what + " on ");
+  return rest.substr(0, rest.find(' '));
 }
 
 Process::Ended Process::Wait() {

@@ -7,8 +7,8 @@
 
 namespace plume {
 
-// A shell command running in a folder, with `plume`, `plume-server` and `embed_sample` on its path
-// and the tiny model's folder in $TINY. Its standard input stays open until Wait.
+// A shell command running in a folder, with `plume`, `plume-server`, `embed_sample` and `openssl`
+// on its path and the tiny model's folder in $TINY. Its standard input stays open until Wait.
 class Process {
  public:
   struct Ended {
@@ -26,6 +26,9 @@ class Process {
 
   // Waits for a line of standard error that has `text`, and returns what follows it on that line.
   std::string AwaitMessage(const std::string& text) const;
+
+  // The address that a server says it is listening on, or that of its "Health" or "Metrics".
+  std::string Address(const std::string& what = "Listening") const;
 
   Ended Wait();
 

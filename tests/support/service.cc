@@ -29,9 +29,9 @@ std::vector<float> Sampled(const Reply& reply, const std::string& tensor, size_t
 
 TestService::TestService(const ServerOptions& options)
     : server_(Must(Server::Start(options))),
-      channel_(options.listen.empty()
-                   ? server_->InProcessChannel()
-                   : grpc::CreateChannel(server_->address(), grpc::InsecureChannelCredentials())),
+      channel_(options.listen.empty() ? server_->InProcessChannel()
+                                      : grpc::CreateChannel(server_->addresses().service,
+                                                            grpc::InsecureChannelCredentials())),
       client_(channel_) {}
 
 v1::EmbedRequest EmbedRequest(const std::string& fields) { return Parse<v1::EmbedRequest>(fields); }

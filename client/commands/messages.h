@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "client/formats/fasta_reader.h"
+#include "plume/v1/result.pb.h"
+
+namespace plume {
+
+// On stderr, every failure and the first few warnings of each kind.
+class Messages {
+ public:
+  explicit Messages(std::string file) : file_(std::move(file)) {}
+
+  void Say(std::string_view level, const FastaRecord& record, std::string_view key,
+           std::string_view text) const;
+  void Warn(const std::string& kind, const FastaRecord& record, std::string_view key,
+            std::string_view text);
+  void Notice(const v1::Notice& notice, const FastaRecord& record, std::string_view key);
+  void CountTheRest() const;
+
+ private:
+  std::string file_;
+  std::map<std::string, size_t> counts_;
+  bool noted_gaps_ = false;
+};
+
+}  // namespace plume

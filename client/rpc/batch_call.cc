@@ -1,0 +1,61 @@
+#include "client/rpc/batch_call.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <random>
+#include <utility>
+
+#include "absl/time/clock.h"
+
+namespace plume {
+namespace {
+
+constexpr absl::Duration kFirstPause = absl::Milliseconds(50);
+constexpr absl::Duration kLongestPause = absl::Seconds(5);
+
+// Of a random length, so that clients that were refused together do not return together.
+void Pause(absl::Duration most, const std::stop_token& stop) {
+  std::random_device random;
+  const absl::Duration pause = most * std::uniform_real_distribution(0.5, 1.0)(random);
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, absl::ToChronoMicroseconds(pause),
+                                         [] { return false; });
+}
+
+}  // namespace
+
+BatchCall WithRetries(BatchCall call, absl::Duration patience) {
+  return [call = std::move(call), patience](std::span<const std::string> sequences,
+                                            Client::OnReply on_reply, const std::stop_token& stop) {
+    size_t most_per_call = sequences.size();
+    absl::Duration pause = kFirstPause;
+    absl::Time give_up = absl::InfiniteFuture();
+    const auto answered = [&](Reply reply) {
+      on_reply(std::move(reply));
+      sequences = sequences.subspan(1);
+      pause = kFirstPause;
+      give_up = absl::InfiniteFuture();
+    };
+    while (!sequences.empty()) {
+      const size_t count = std::min(most_per_call, sequences.size());
+      absl::Status status = call(sequences.first(count), answered, stop);
+      if (status.ok() || sequences.empty()) continue;
+      if (absl::IsOutOfRange(status) && count > 1) {
+        most_per_call = count / 2;
+      } else if (absl::IsOutOfRange(status)) {
+        answered(Reply::Failure(status));
+      } else {
+        give_up = std::min(give_up, absl::Now() + patience);
+        const bool passing = absl::IsUnavailable(status) || absl::IsResourceExhausted(status);
+        if (!passing || stop.stop_requested() || absl::Now() >= give_up) return status;
+        Pause(pause, stop);
+        pause = std::min(2 * pause, kLongestPause);
+      }
+    }
+    return absl::OkStatus();
+  };
+}
+
+}  // namespace plume
