@@ -5,6 +5,7 @@ channels:
 dependencies:
   # Build
   - bazel=7.7.1
+  - binutils=2.46.1
   - gxx=14.4
   - patchelf=0.17.2
   - pkg-config=0.29.2
