@@ -5,7 +5,7 @@
 namespace plume {
 
 absl::StatusOr<Admission::Ticket> Admission::Admit(size_t tokens) {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (draining_) return absl::UnavailableError("the server is shutting down; try another");
   const auto room = [&](size_t limit) {
     return tokens > small_tokens_ ? limit - limit / 4 : limit;
@@ -24,15 +24,15 @@ absl::StatusOr<Admission::Ticket> Admission::Admit(size_t tokens) {
 }
 
 void Admission::Release::operator()(Admission* admission) const {
-  const absl::MutexLock lock(admission->mutex_);
-  --admission->calls_;
+  const std::scoped_lock lock(admission->mutex_);
   admission->tokens_ -= tokens;
+  if (--admission->calls_ == 0) admission->idle_.notify_all();
 }
 
 void Admission::Drain() {
-  const absl::MutexLock lock(mutex_);
+  std::unique_lock lock(mutex_);
   draining_ = true;
-  mutex_.Await(absl::Condition(+[](size_t* calls) { return *calls == 0; }, &calls_));
+  idle_.wait(lock, [this] { return calls_ == 0; });
 }
 
 }  // namespace plume

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <condition_variable>
 #include <cstddef>
 #include <memory>
+#include <mutex>
 
-#include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
 
 namespace plume {
 
@@ -40,10 +40,11 @@ class Admission {
  private:
   const AdmissionLimits limits_;
   const size_t small_tokens_;
-  absl::Mutex mutex_;
-  size_t calls_ ABSL_GUARDED_BY(mutex_) = 0;
-  size_t tokens_ ABSL_GUARDED_BY(mutex_) = 0;
-  bool draining_ ABSL_GUARDED_BY(mutex_) = false;
+  std::mutex mutex_;  // Guards the members below.
+  std::condition_variable idle_;
+  size_t calls_ = 0;
+  size_t tokens_ = 0;
+  bool draining_ = false;
 };
 
 }  // namespace plume

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <utility>
 
-#include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
 
 namespace plume {
@@ -16,8 +16,8 @@ struct Scheduler::Item {
   EncoderInput input;
   absl::Time queued = absl::Now();
   std::atomic<bool> abandoned = false;
-  absl::StatusOr<EncoderOutput> result;
-  absl::Notification done;
+  std::promise<absl::StatusOr<EncoderOutput>> promise;
+  std::future<absl::StatusOr<EncoderOutput>> result = promise.get_future();
 };
 
 Scheduler::Queue::~Queue() {
@@ -25,7 +25,7 @@ Scheduler::Queue::~Queue() {
 }
 
 void Scheduler::Queue::Push(std::vector<EncoderInput> inputs) {
-  const absl::MutexLock lock(scheduler_.mutex_);
+  const std::scoped_lock lock(scheduler_.mutex_);
   for (EncoderInput& input : inputs) {
     tokens_ += input.tokens.size();
     scheduler_.waiting_tokens_ += input.tokens.size();
@@ -33,16 +33,19 @@ void Scheduler::Queue::Push(std::vector<EncoderInput> inputs) {
     items_.push_back(std::make_shared<Item>(encoder_, std::move(input)));
     scheduler_.waiting_.emplace(last_turn_, items_.back());
   }
+  scheduler_.changed_.notify_one();
   if (scheduler_.observer_ != nullptr)
     scheduler_.observer_->QueueChanged(scheduler_.waiting_tokens_);
 }
 
 std::optional<absl::StatusOr<EncoderOutput>> Scheduler::Queue::Pop(absl::Duration patience) {
-  if (!items_.front()->done.WaitForNotificationWithTimeout(patience)) return std::nullopt;
+  if (items_.front()->result.wait_for(absl::ToChronoMilliseconds(patience)) !=
+      std::future_status::ready)
+    return std::nullopt;
   const std::shared_ptr<Item> item = std::move(items_.front());
   items_.pop_front();
   tokens_ -= item->input.tokens.size();
-  return std::move(item->result);
+  return item->result.get();
 }
 
 Scheduler::Scheduler(size_t batch_tokens, Observer* observer)
@@ -51,19 +54,17 @@ Scheduler::Scheduler(size_t batch_tokens, Observer* observer)
       }) {}
 
 Scheduler::~Scheduler() {
-  const absl::MutexLock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   stopping_ = true;
+  changed_.notify_one();
 }
 
 Scheduler::Batch Scheduler::TakeBatch() {
-  const absl::MutexLock lock(mutex_);
-  const auto has_news = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) {
-    return stopping_ || !waiting_.empty();
-  };
+  std::unique_lock lock(mutex_);
   Batch batch;
   size_t tokens = 0;
   while (batch.empty() && !stopping_) {
-    mutex_.Await(absl::Condition(&has_news));
+    changed_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
     for (auto next = waiting_.begin(); next != waiting_.end(); next = waiting_.erase(next)) {
       const auto& [turn, item] = *next;
       const size_t size = item->input.tokens.size();
@@ -94,10 +95,7 @@ void Scheduler::Compute(const Batch& batch) const {
     return std::ranges::all_of(batch, [](const auto& item) { return item->abandoned.load(); });
   });
   if (observer_ != nullptr) observer_->Computed(batch.size(), residues, absl::Now() - started);
-  for (size_t i = 0; i < batch.size(); ++i) {
-    batch[i]->result = std::move(results[i]);
-    batch[i]->done.Notify();
-  }
+  for (size_t i = 0; i < batch.size(); ++i) batch[i]->promise.set_value(std::move(results[i]));
 }
 
 }  // namespace plume

@@ -1,17 +1,17 @@
 #pragma once
 
+#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <thread>
 #include <vector>
 
-#include "absl/base/thread_annotations.h"
 #include "absl/status/statusor.h"
-#include "absl/synchronization/mutex.h"
 #include "absl/time/time.h"
 #include "core/encoder/encoder.h"
 
@@ -73,13 +73,16 @@ class Scheduler {
 
   const size_t batch_tokens_;
   Observer* const observer_;
-  absl::Mutex mutex_;
+  // Guards the members below. Not Abseil's mutex, which ThreadSanitizer cannot see into when
+  // prebuilt.
+  std::mutex mutex_;
+  std::condition_variable changed_;
   // Self-clocked fair queueing: an item's turn comes its own length after that of its queue's last
   // item, or after `now_`, the turn last served, if that is later.
-  std::multimap<uint64_t, std::shared_ptr<Item>> waiting_ ABSL_GUARDED_BY(mutex_);
-  uint64_t now_ ABSL_GUARDED_BY(mutex_) = 0;
-  size_t waiting_tokens_ ABSL_GUARDED_BY(mutex_) = 0;
-  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
+  std::multimap<uint64_t, std::shared_ptr<Item>> waiting_;
+  uint64_t now_ = 0;
+  size_t waiting_tokens_ = 0;
+  bool stopping_ = false;
   std::jthread thread_;
 };
 

@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Builds the fuzz targets with AddressSanitizer and UBSan, and runs each for SECONDS (default 30).
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+libraries=$(deploy/build/environment.sh environment.yml)
+clang=$(deploy/build/environment.sh tests/fuzz/clang.yml)/bin/clang-22
+work=$(mktemp -d)
+echo "Working in $work, where any failing input stays"
+
+./bazelw build --noshow_progress //proto/...
+flags=(--driver-mode=g++ -std=c++20 -O1 -g1 -w -DNDEBUG -DNDEBUG_SANITIZER -fclang-abi-compat=17
+  "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all -fno-sanitize=vptr
+  -I. -isystem bazel-bin/proto -isystem "$libraries/include" -isystem "$libraries/include/eigen3"
+  --gcc-install-dir="$(dirname "$("$libraries/bin/gcc" -print-libgcc-file-name)")"
+  --sysroot="$("$libraries/bin/gcc" -print-sysroot)")
+for source in tests/fuzz/fuzz_targets.cc client/formats/{fasta_reader,line_reader,record_keys}.cc \
+  core/checkpoints/{mapped_file,safetensors}.cc core/encoder/esm2_config.cc \
+  core/sequences/tokenizer.cc core/contacts/attention_contact_prediction.cc \
+  server/queries.cc server/tensors/{operations,tensor_call}.cc; do
+  echo "$source" -o "$work/$(basename "$source").o"
+done | xargs -P "$(nproc)" -L 1 "$clang" "${flags[@]}" -c
+read -ra linked < <("$libraries/bin/pkg-config" --libs grpc++ protobuf zlib)
+"$clang" "${flags[@]}" -B "$libraries/bin" "$work"/*.o bazel-bin/proto/lib*.a "${linked[@]}" \
+  -Wl,-rpath,"$libraries/lib" -o "$work/fuzz"
+
+# Seeds: the project's own files, and one valid request of each kind.
+mkdir "$work"/{safetensors,config,fasta,requests,tensors}
+printf '\x40\0\0\0\0\0\0\0%-64sdata' '{"t":{"dtype":"F32","shape":[1],"data_offsets":[0,4]}}' >"$work/safetensors/a"
+cp tests/data/tiny/config.json "$work/config"
+cp docs/examples/proteins.fasta "$work/fasta"
+gzip -c docs/examples/proteins.fasta >"$work/fasta/gzipped"
+encode() { "$libraries/bin/protoc" -I proto --encode=inference.ModelInferRequest inference/open_inference.proto; }
+input() { echo "inputs { name: '$1' datatype: '$2' shape: [$3] contents { $4 } }"; }
+printf '%s raw_input_contents: "%s"' "$(input sequences BYTES 1 '')" '\3\0\0\0MKT' |
+  encode >"$work/tensors/strings"
+{
+  input attention FP32 1,1,1,2,2 'fp32_contents: [1, 2, 3, 4]'
+  input tokens INT64 1,2 'int64_contents: [5, 6]'
+  input token_mask BOOL 1,2 'bool_contents: [true, true]'
+  input weight FP32 1 'fp32_contents: 1'
+  input bias FP32 '' 'fp32_contents: 1'
+} >"$work/contacts.txt"
+encode <"$work/contacts.txt" >"$work/tensors/forward"
+input grad_logits FP32 1,2,2 'fp32_contents: [1, 2, 3, 4]' | cat "$work/contacts.txt" - | encode >"$work/tensors/backward"
+
+export ASAN_OPTIONS=detect_container_overflow=0
+for target in safetensors config fasta requests tensors; do
+  FUZZ_TARGET=$target "$work/fuzz" "$work/$target" -max_total_time="${1:-30}" -timeout=10 \
+    -artifact_prefix="$work/$target-" 2>"$work/$target.log" || { tail -40 "$work/$target.log" && exit 1; }
+  echo "$target: $(grep DONE "$work/$target.log")"
+done

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Runs a test, and the programs that it starts, with the sanitizers told about prebuilt libraries.
+# Protobuf's prebuilt half does not update the marks that its inline half sets on repeated fields.
+export ASAN_OPTIONS=detect_container_overflow=0
+# Fontconfig keeps its configuration until the process ends.
+echo leak:libfontconfig >"$TEST_TMPDIR/leaks"
+export LSAN_OPTIONS=suppressions=$TEST_TMPDIR/leaks:print_suppressions=0
+exec "$@"
