@@ -8,8 +8,9 @@ dependencies:
   - clang-22=22.1.0
   - clang-format=22.1.0
   - clang-tools=22.1.0
+  - grpcurl=1.9.3
   - h5py=3
-  - mypy=1.20.0
+  - kustomize=5.8.1
   - numpy=2
   - python=3.12
   - ruff=0.9.10

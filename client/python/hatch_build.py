@@ -1,0 +1,20 @@
+"""Generates the messages from the checkout's proto/ as the wheel is built."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from grpc_tools import protoc
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class Messages(BuildHookInterface):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        self.folder = tempfile.TemporaryDirectory()
+        out = self.folder.name
+        proto = Path(self.root).parents[1] / "proto"
+        files = map(str, (proto / "plume/v1").glob("*.proto"))
+        if protoc.main(["protoc", f"-I{proto}", f"--python_out={out}", f"--pyi_out={out}", *files]):
+            raise RuntimeError(f"cannot compile {proto}; install from a whole checkout of Plume")
+        Path(out, "plume/v1/__init__.py").touch()
+        build_data["force_include"][f"{out}/plume/v1"] = "plume/v1"

@@ -1,0 +1,36 @@
+"""Joins the parts of streamed results."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plume.v1 import result_pb2
+
+Array = NDArray[Any]
+Tensors = dict[str, Array]
+
+_TYPES = {
+    result_pb2.DATA_TYPE_FLOAT32: "<f4",
+    result_pb2.DATA_TYPE_FLOAT16: "<f2",
+    result_pb2.DATA_TYPE_INT32: "<i4",
+}
+
+
+def join(parts: Iterable[result_pb2.Result]) -> Iterator[tuple[result_pb2.Result, Tensors]]:
+    """Yields each result's first part, and its whole tensors."""
+    first = None
+    pieces: dict[str, list[result_pb2.Tensor]] = {}
+    for part in parts:
+        first = part if first is None else first
+        for piece in part.tensors:
+            pieces.setdefault(piece.name, []).append(piece)
+        if not part.more:
+            yield first, {name: _array(tensor) for name, tensor in pieces.items()}
+            first, pieces = None, {}
+
+
+def _array(pieces: list[result_pb2.Tensor]) -> Array:
+    data = bytearray().join(piece.data for piece in pieces)
+    return np.frombuffer(data, _TYPES[pieces[0].data_type]).reshape(tuple(pieces[0].shape))

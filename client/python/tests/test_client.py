@@ -1,0 +1,97 @@
+"""The installed package against a real server with the tiny model."""
+
+import subprocess
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+import grpc
+import numpy as np
+import plume
+import pytest
+from safetensors.numpy import load_file
+
+ROOT = Path(__file__).resolve().parents[3]
+RECORDED = load_file(ROOT / "tests/data/tiny_outputs.safetensors")
+
+
+def sequence(case):
+    return RECORDED[f"{case}/sequence"].tobytes().decode()
+
+
+@contextmanager
+def serve(*flags, listen="127.0.0.1:0"):
+    program = ROOT / "bazel-bin/server/plume-server"
+    command = [program, "--model", ROOT / "tests/data/tiny", "--listen", listen, *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stderr.readline().split()[2]
+        finally:
+            server.kill()
+
+
+@pytest.fixture(scope="module")
+def client():
+    limits = ["--max-call-sequences", "3", "--max-call-residues", "2000"]
+    with serve(*limits) as address, plume.Client(address) as connected:
+        yield connected
+
+
+def test_outputs_match_transformers(client):
+    proteins = [sequence("ubiquitin")]
+    outputs = {
+        "layers": client.embed(proteins, pooling="none", layers=range(4)),
+        "cls": client.embed(proteins, pooling="cls"),
+        "logits": client.logits(proteins),
+        "contacts": client.contacts(proteins),
+    }
+    for name, (actual,) in outputs.items():
+        np.testing.assert_allclose(actual, RECORDED[f"ubiquitin/{name}"], atol=1e-4, strict=True)
+    assert client.embed(proteins, dtype="float16")[0].dtype == np.float16
+    assert client.models()[0].width == 48
+
+
+def test_a_result_of_many_messages_arrives_whole_with_its_warning(client):
+    with pytest.warns(plume.SequenceWarning, match="sequence 1: 1700 residues"):
+        small, large = client.contacts(["MKT", sequence("window")])
+    assert small.shape == (3, 3)
+    np.testing.assert_allclose(large[::17, ::17], RECORDED["window/contacts"], atol=1e-4)
+
+
+def test_top_pairs_count_from_one(client):
+    (pairs,) = client.top_pairs([sequence("ubiquitin")], count=5, min_separation=24)
+    i, j = pairs.positions.T - 1
+    assert len(i) == 5 and (j - i >= 24).all()
+    np.testing.assert_allclose(pairs.probabilities, RECORDED["ubiquitin/contacts"][i, j], atol=1e-4)
+
+
+def test_failures_keep_the_other_results_across_split_calls(client):
+    with pytest.raises(plume.SequenceError, match="2 of 10 failed; sequence 7: stop") as raised:
+        client.embed(["MKT"] * 7 + ["M*K", "A" * 2001, "mkt"])
+    results = raised.value.results
+    assert sorted(raised.value.errors) == [7, 8] and results[7] is None
+    np.testing.assert_array_equal(results[9], results[0])
+
+
+def test_one_string_is_not_taken_for_many_sequences(client):
+    with pytest.raises(TypeError):
+        client.embed("MKT")
+
+
+def test_token(tmp_path):
+    (tmp_path / "token").write_text("s3cret\n")
+    with serve("--token-file", tmp_path / "token") as address:
+        assert plume.Client(address, token="s3cret\n").embed(["MKT"])[0].shape == (48,)
+        with pytest.raises(grpc.RpcError, match="UNAUTHENTICATED"):
+            plume.Client(address).embed(["MKT"])
+
+
+def test_waits_for_a_server_that_comes_back():
+    with serve() as address:
+        pass
+    results = []
+    caller = threading.Thread(target=lambda: results.extend(plume.Client(address).embed(["MKT"])))
+    caller.start()
+    with serve(listen=address):
+        caller.join()
+    assert len(results) == 1
