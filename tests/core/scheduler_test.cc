@@ -64,7 +64,7 @@ void Push(Scheduler::Queue& queue, const Lengths& lengths) {
 }
 
 size_t PopLength(Scheduler::Queue& queue) {
-  return queue.Pop(absl::InfiniteDuration()).value_or(absl::UnknownError(""))->layers[0].rows();
+  return queue.Pop(absl::Hours(1)).value_or(absl::UnknownError(""))->layers[0].rows();
 }
 
 class Scheduling : public testing::Test {

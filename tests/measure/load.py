@@ -1,0 +1,176 @@
+"""Loads servers that it starts on loopback, and prints what they did. Needs ./client/python.
+
+load.py MODEL FASTA [throughput | latency | overload | sigterm | replicas]...
+
+Servers have default flags. FASTA holds distinct proteins, some hundreds for the 35M model.
+"""
+
+import itertools
+import random
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import grpc
+import numpy as np
+from common import PLUME, read_sequences
+from plume import Client
+
+MODEL, FASTA = sys.argv[1:3]
+PROTEINS = read_sequences(FASTA)
+RESIDUES = sum(map(len, PROTEINS))
+WORK = tempfile.TemporaryDirectory()
+
+
+@contextmanager
+def serve() -> Iterator[tuple[subprocess.Popen[str], str]]:
+    command = [PLUME, "serve", "--model", MODEL, "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            yield server, server.stderr.readline().split()[2]
+        finally:
+            server.kill()
+
+
+def start_job(name: str, *flags: str) -> subprocess.Popen[bytes]:
+    command = [PLUME, "embed", FASTA, "--model", MODEL, "-o", f"{WORK.name}/{name}", *flags]
+    return subprocess.Popen(command, stderr=subprocess.DEVNULL)
+
+
+def offline_rate() -> float:
+    start = time.perf_counter()
+    assert start_job("offline.npz").wait() == 0
+    return RESIDUES / (time.perf_counter() - start)
+
+
+def call(client: Client, protein: str) -> tuple[str, float]:
+    """The status code, and when it came."""
+    try:
+        client.embed([protein])
+        return "OK", time.perf_counter()
+    except grpc.RpcError as error:
+        return error.code().name, time.perf_counter()
+
+
+def seconds_for(client: Client, protein: str) -> float:
+    start = time.perf_counter()
+    client.embed([protein])
+    return time.perf_counter() - start
+
+
+def throughput() -> None:
+    offline, served = [], []
+    with serve() as (_, address), ThreadPoolExecutor(64) as callers:
+        client = Client(address, retry_seconds=0)
+        for _ in range(2):
+            offline.append(offline_rate())
+            start = time.perf_counter()
+            list(callers.map(lambda protein: client.embed([protein]), PROTEINS))
+            served.append(RESIDUES / (time.perf_counter() - start))
+    print(f"64 callers: {max(served):.0f} residues/s, {max(served) / max(offline):.0%} of offline")
+
+
+def latency() -> None:
+    text = "".join(PROTEINS)
+    with serve() as (_, address):
+        client = Client(address, retry_seconds=0)
+        lone = np.median([seconds_for(client, text[:1022]) for _ in range(5)])
+        waits: list[float] = []
+        while len(waits) < 60:
+            bulk = start_job("bulk.npz", "--server", address)
+            time.sleep(1)
+            while bulk.poll() is None and len(waits) < 60:
+                waits.append(seconds_for(client, text[:100]))
+                time.sleep(random.uniform(0, 0.3))
+            bulk.kill()
+            bulk.wait()
+    p95 = np.percentile(waits, 95)
+    print(f"small calls under a bulk job: p95 {p95:.2f} s, {p95 / lone:.2f} x a lone {lone:.2f} s")
+
+
+def resident_mib(server: subprocess.Popen[str]) -> int:
+    return int(Path(f"/proc/{server.pid}/statm").read_text().split()[1]) * 4096 >> 20
+
+
+def overload() -> None:
+    capacity = offline_rate()
+    with serve() as (server, address), ThreadPoolExecutor(300) as callers:
+        client = Client(address, retry_seconds=0)
+        health = grpc.insecure_channel(address).unary_unary("/grpc.health.v1.Health/Check")
+        samples: list[tuple[int, float]] = []
+        over = threading.Event()
+
+        def watch() -> None:
+            while not over.wait(1):
+                asked = time.perf_counter()
+                assert health(b"", timeout=1) == b"\x08\x01"
+                samples.append((resident_mib(server), time.perf_counter() - asked))
+
+        watcher = callers.submit(watch)
+        calls: list[tuple[int, Future[tuple[str, float]]]] = []
+        start = due = time.perf_counter()
+        own_cpu = time.process_time()
+        proteins = itertools.cycle(PROTEINS)
+        while due < start + 60:
+            protein = next(proteins)
+            time.sleep(max(0, due - time.perf_counter()))
+            calls.append((len(protein), callers.submit(call, client, protein)))
+            due += len(protein) / (10 * capacity)
+        own_cpu = time.process_time() - own_cpu
+        over.set()
+        watcher.result()
+        ended = [(length, *future.result()) for length, future in calls]
+    done = sum(length for length, code, when in ended if code == "OK" and when < start + 60)
+    memory, probes = zip(*samples, strict=True)
+    print(f"overload: {dict(Counter(code for _, code, _ in ended))}")
+    after = offline_rate()
+    print(
+        f"  completed {done / 60:.0f} residues/s, {done / 30 / (capacity + after):.0%} of offline"
+    )
+    print(
+        f"  offline before {capacity:.0f}, after {after:.0f}; this script took {own_cpu:.1f} CPU s"
+    )
+    print(f"  MiB every 10 s {memory[9::10] + memory[-1:]}")
+    print(f"  {len(probes)} health checks, the slowest {max(probes) * 1000:.0f} ms")
+
+
+def sigterm() -> None:
+    with serve() as (server, address), ThreadPoolExecutor(64) as callers:
+        client = Client(address, retry_seconds=0)
+        calls = [callers.submit(call, client, protein) for protein in PROTEINS[:48]]
+        time.sleep(1)
+        server.terminate()
+        signalled = time.perf_counter()
+        late = [call(client, "MKT")[0] for _ in range(3) if not time.sleep(0.2)]
+        ended = [future.result() for future in calls]
+        print(
+            f"SIGTERM: earlier calls {dict(Counter(code for code, _ in ended))}, "
+            f"{sum(when > signalled for _, when in ended)} of them ended after it; "
+            f"later calls {dict(Counter(late))}; exit status {server.wait()}"
+        )
+
+
+def replicas() -> None:
+    seconds = RESIDUES / offline_rate()
+    with ExitStack() as stack:
+        servers, addresses = zip(*(stack.enter_context(serve()) for _ in range(3)), strict=True)
+        job = start_job("replicas.npz", "--server", ",".join(addresses))
+        time.sleep(seconds / 3)
+        assert job.poll() is None
+        servers[1].kill()
+        status = job.wait()
+    one, three = (Path(WORK.name, name).read_bytes() for name in ("offline.npz", "replicas.npz"))
+    print(f"one of three replicas killed: exit status {status}, identical file: {one == three}")
+
+
+if __name__ == "__main__":
+    tests = {test.__name__: test for test in (throughput, latency, overload, sigterm, replicas)}
+    for name in sys.argv[3:] or tests:
+        tests[name]()
