@@ -13,20 +13,25 @@ dependencies:
   - cairo=1.18
   - cli11=2.6
   - eigen=5.0.1
-  - hdf5=2.2.0
+  - gemmi=0.7.5
+  - hdf5=2.1.0
   - highfive=3.3.0
   - indicators=2.3
   - libabseil=20260107.1
   - libarchive=3.8
+  - libarrow=24.0.0
   - libcurl=8
   - libgrpc=1.78.1
   - libhwy=1.4.0
   - libprotobuf=6.33.5
+  - libzip=1.12
   - nlohmann_json=3.12
   - openssl=3
   - prometheus-cpp=1.3.0
   - zlib=1.3
-  # Tests
+  # Tests and benchmarks
+  - benchmark=1.9.5
   - cpp-httplib=0.43.2
   - gmock=1.17.0
   - gtest=1.17.0
+  - onednn=3.13.4

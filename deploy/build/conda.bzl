@@ -30,14 +30,19 @@ _PACKAGES = {
 # Target name -> linker flags, for libraries that are headers only or lack a usable pkg-config file.
 _LINKER_FLAGS = {
     "archive": ["-larchive"],
+    "arrow": ["-larrow"],
+    "benchmark": ["-lbenchmark"],
     "cairo": ["-lcairo"],
     "cli11": [],
+    "gemmi": ["-lgemmi_cpp"],
     "grpc_reflection": ["-lgrpc++_reflection"],
     "httplib": [],
     "indicators": [],
     "json": [],
+    "onednn": ["-ldnnl"],
     "prometheus": ["-lprometheus-cpp-pull", "-lprometheus-cpp-core"],
     "utf8": ["-lutf8_validity"],
+    "zip": ["-lzip"],
 }
 
 # Keeps gRPC and Protobuf out of core.
