@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <numeric>
 #include "core/base/status.h"
 
 namespace plume {
@@ -34,7 +35,48 @@ absl::Status Engine::Compute(const ServedModel& model, std::span<const std::stri
   return RunPipeline(sequences, query, protein_limits_, *model.encoder, scheduler_, receiver);
 }
 
+absl::Status Engine::Tokenize(
+    const ServedModel& model, std::span<const Backbone> backbones,
+    absl::FunctionRef<absl::Status(absl::StatusOr<StructureTokens>)> deliver,
+    absl::FunctionRef<absl::Status()> still_waiting) {
+  size_t residues = 0;
+  for (const Backbone& backbone : backbones) residues += backbone.residues();
+  PLUME_RETURN_IF_ERROR(CheckCallSize(backbones.size(), residues));
+  PLUME_ASSIGN_OR_RETURN(const Admission::Ticket ticket,
+                         admission_.Admit(std::min(residues * StructureEncoder::kNeighbours,
+                                                   LookaheadTokens(scheduler_))));
+  const auto in_turn = [&](size_t rows, absl::FunctionRef<void()> piece) {
+    PLUME_RETURN_IF_ERROR(still_waiting());
+    scheduler_.RunAlone(rows, piece);
+    return absl::OkStatus();
+  };
+  StructureEncoder& encoder = *model.structure_encoder;
+  const size_t longest =
+      std::min(protein_limits_.max_residues,
+               (protein_limits_.max_result_mib << 20U) / (encoder.latent_width() * sizeof(float)));
+  for (const Backbone& backbone : backbones) {
+    absl::StatusOr<StructureTokens> result =
+        backbone.residues() <= longest
+            ? encoder.Tokenize(backbone, in_turn)
+            : InvalidArgument(backbone.residues(), " residues are over the limit of ", longest,
+                              " (--max-residues, --max-result-mib)");
+    PLUME_RETURN_IF_ERROR(still_waiting());
+    PLUME_RETURN_IF_ERROR(deliver(std::move(result)));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Engine::WarmUp(const ServedModel& model) const {
+  if (model.structure_encoder != nullptr) {
+    std::vector<float> line(2 * StructureEncoder::kNeighbours * kBackboneValues);
+    std::iota(line.begin(), line.end(), 0.0F);
+    const auto at_once = [](size_t /*rows*/, absl::FunctionRef<void()> piece) {
+      piece();
+      return absl::OkStatus();
+    };
+    return At(model.description.name(),
+              model.structure_encoder->Tokenize({line}, at_once).status());
+  }
   constexpr Token kAlanine = 5;
   EncoderInput input = {.tokens = std::vector<Token>(kWindowResidues + 2, kAlanine),
                         .layers = {model.encoder->info().layers}};

@@ -31,6 +31,11 @@ class Engine {
   absl::Status Compute(const ServedModel& model, std::span<const std::string_view> sequences,
                        const Query& query, const Receiver& receiver);
 
+  // The same for a structure encoder: a result or an error for each backbone, in order.
+  absl::Status Tokenize(const ServedModel& model, std::span<const Backbone> backbones,
+                        absl::FunctionRef<absl::Status(absl::StatusOr<StructureTokens>)> deliver,
+                        absl::FunctionRef<absl::Status()> still_waiting);
+
   // Runs a full batch, so that the first call finds the workspace allocated and a model that cannot
   // compute is never reported ready. No call may be in progress.
   absl::Status WarmUp(const ServedModel& model) const;

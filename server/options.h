@@ -10,6 +10,7 @@
 namespace plume {
 
 inline constexpr const char* kDefaultModel = "facebook/esm2_t33_650M_UR50D";
+inline constexpr const char* kDefaultStructureModel = "biohub/esm3-sm-open-v1";
 inline constexpr const char* kDefaultAddress = "127.0.0.1:50051";
 
 struct CallLimits {

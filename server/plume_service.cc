@@ -6,12 +6,13 @@
 #include "core/base/version.h"
 #include "core/kernels/instruction_sets.h"
 #include "server/queries.h"
+#include "server/result_stream.h"
 #include "server/results.h"
 
 namespace plume {
 namespace {
 
-v1::Provenance ProvenanceOf(const ServedModel& model, const Query& query) {
+v1::Provenance ProvenanceOf(const ServedModel& model, const Query& query = {}) {
   v1::Provenance provenance;
   *provenance.mutable_model() = model.description;
   provenance.set_instruction_set(CurrentInstructionSet());
@@ -20,31 +21,29 @@ v1::Provenance ProvenanceOf(const ServedModel& model, const Query& query) {
   return provenance;
 }
 
+auto StillWaiting(const grpc::ServerContext& context) {
+  return [&context] { return UnlessCancelled(context.IsCancelled()); };
+}
+
 }  // namespace
 
 template <typename Request, typename Response>
 absl::Status PlumeService::Answer(grpc::ServerContext& context, const Request& request,
                                   v1::DataType type, grpc::ServerWriter<Response>& writer) {
-  PLUME_ASSIGN_OR_RETURN(const ServedModel* model, models_.Find(request.model()));
+  PLUME_ASSIGN_OR_RETURN(const ServedModel* model,
+                         models_.Find(request.model(), ModelInput::kSequences));
   PLUME_ASSIGN_OR_RETURN(const Query query, ToQuery(request, model->encoder->info()));
   PLUME_RETURN_IF_ERROR(engine_.CheckCallSize(request.sequences_size(), 0));
   const std::vector<std::string_view> sequences(request.sequences().begin(),
                                                 request.sequences().end());
-  Response response;
-  *response.mutable_provenance() = ProvenanceOf(*model, query);
-  const auto send = [&](v1::Result part) {
-    *response.mutable_result() = std::move(part);
-    return UnlessCancelled(!writer.Write(std::exchange(response, {})));
-  };
-  uint32_t index = 0;
+  ResultStream stream(writer, ProvenanceOf(*model, query));
   const auto deliver = [&](absl::StatusOr<ProteinResult> result) {
-    v1::Result message =
-        ToMessage(std::exchange(result, absl::StatusOr<ProteinResult>()), query, type);
-    message.set_index(index++);
-    return SendInParts(std::move(message), send);
+    if (!result.ok()) return stream.Send(result.status());
+    // Frees the result before a slow reader is waited for.
+    absl::StatusOr<v1::Result> message = ToMessage(std::exchange(*result, {}), query, type);
+    return stream.Send(std::move(message));
   };
-  return engine_.Compute(*model, sequences, query,
-                         {deliver, [&] { return UnlessCancelled(context.IsCancelled()); }});
+  return engine_.Compute(*model, sequences, query, {deliver, StillWaiting(context)});
 }
 
 grpc::Status PlumeService::ListModels(grpc::ServerContext* context,
@@ -67,6 +66,26 @@ grpc::Status PlumeService::PredictContacts(
     grpc::ServerWriter<v1::PredictContactsResponse>* writer) {
   return gate_.Pass("PredictContacts", *context,
                     [&] { return Answer(*context, *request, v1::DATA_TYPE_FLOAT32, *writer); });
+}
+
+grpc::Status PlumeService::TokenizeStructure(
+    grpc::ServerContext* context, const v1::TokenizeStructureRequest* request,
+    grpc::ServerWriter<v1::TokenizeStructureResponse>* writer) {
+  return gate_.Pass("TokenizeStructure", *context, [&]() -> absl::Status {
+    PLUME_ASSIGN_OR_RETURN(const ServedModel* model,
+                           models_.Find(request->model(), ModelInput::kStructures));
+    PLUME_RETURN_IF_ERROR(engine_.CheckCallSize(request->backbones_size(), 0));
+    std::vector<Backbone> backbones;
+    for (const v1::Backbone& given : request->backbones()) {
+      backbones.push_back({given.coordinates(), given.residue_numbers()});
+    }
+    ResultStream stream(*writer, ProvenanceOf(*model));
+    const auto deliver = [&](const absl::StatusOr<StructureTokens>& result) {
+      if (!result.ok()) return stream.Send(result.status());
+      return stream.Send(ToMessage(*result, request->latents()));
+    };
+    return engine_.Tokenize(*model, backbones, deliver, StillWaiting(*context));
+  });
 }
 
 }  // namespace plume

@@ -23,6 +23,10 @@ class PlumeService final : public v1::PlumeService::Service {
                                const v1::PredictContactsRequest* request,
                                grpc::ServerWriter<v1::PredictContactsResponse>* writer) override;
 
+  grpc::Status TokenizeStructure(
+      grpc::ServerContext* context, const v1::TokenizeStructureRequest* request,
+      grpc::ServerWriter<v1::TokenizeStructureResponse>* writer) override;
+
  private:
   template <typename Request, typename Response>
   absl::Status Answer(grpc::ServerContext& context, const Request& request, v1::DataType type,

@@ -66,7 +66,9 @@ void AddPairs(v1::Result& message, std::span<const Contact> contacts) {
   AddTensor(message, "probabilities", v1::DATA_TYPE_FLOAT32, {contacts.size()}, probabilities);
 }
 
-absl::StatusOr<v1::Result> Translate(const ProteinResult& result, const Query& query,
+}  // namespace
+
+absl::StatusOr<v1::Result> ToMessage(const ProteinResult& result, const Query& query,
                                      v1::DataType type) {
   v1::Result message;
   message.set_residues(result.residues);
@@ -101,17 +103,29 @@ absl::StatusOr<v1::Result> Translate(const ProteinResult& result, const Query& q
   return message;
 }
 
-}  // namespace
+v1::Result ToMessage(const StructureTokens& result, bool with_latents) {
+  const size_t length = result.tokens.size();
+  v1::Result message;
+  message.set_input_length(length);
+  if (result.unframed > 0) {
+    v1::Notice& notice = *message.add_notices();
+    notice.set_kind(v1::NOTICE_KIND_ATOMS_MISSING);
+    notice.set_message(absl::StrCat("N, CA or C is missing in ", result.unframed, " of ", length,
+                                    " residues, which get one fixed token"));
+  }
+  AddTensor(message, "tokens", v1::DATA_TYPE_INT32, {length}, result.tokens);
+  if (with_latents) {
+    AddTensor(message, "latents", v1::DATA_TYPE_FLOAT32,
+              {length, static_cast<size_t>(result.latents.cols())}, result.latents);
+  }
+  return message;
+}
 
-v1::Result ToMessage(const absl::StatusOr<ProteinResult>& result, const Query& query,
-                     v1::DataType type) {
-  absl::StatusOr<v1::Result> message =
-      result.ok() ? Translate(*result, query, type) : result.status();
-  if (message.ok()) return *std::move(message);
-  v1::Result failure;
-  failure.mutable_error()->set_code(message.status().raw_code());
-  failure.mutable_error()->set_message(message.status().message());
-  return failure;
+v1::Error ToError(const absl::Status& status) {
+  v1::Error error;
+  error.set_code(status.raw_code());
+  error.set_message(status.message());
+  return error;
 }
 
 absl::Status SendInParts(v1::Result result, absl::FunctionRef<absl::Status(v1::Result)> send) {

@@ -4,13 +4,17 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/inference/protein_job.h"
+#include "core/structure/structure_encoder.h"
 #include "plume/v1/result.pb.h"
 
 namespace plume {
 
-// The whole result, or its error, as one message of any size.
-v1::Result ToMessage(const absl::StatusOr<ProteinResult>& result, const Query& query,
-                     v1::DataType type);
+// Each gives the whole result as one message of any size.
+absl::StatusOr<v1::Result> ToMessage(const ProteinResult& result, const Query& query,
+                                     v1::DataType type);
+v1::Result ToMessage(const StructureTokens& result, bool with_latents);
+
+v1::Error ToError(const absl::Status& status);
 
 // Sends a result in parts that stay well below gRPC's default message limit.
 absl::Status SendInParts(v1::Result result, absl::FunctionRef<absl::Status(v1::Result)> send);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "absl/strings/strip.h"
+#include "client/formats/table_writer.h"
 #include "core/base/status.h"
 
 namespace plume {
@@ -14,9 +16,11 @@ class ArrayOutput final : public Output {
 
   absl::Status Add(const RecordInfo& record, const Reply& reply) override {
     PLUME_ASSIGN_OR_RETURN(const v1::Tensor* tensor, reply.Find(tensor_));
-    const bool half = tensor->data_type() == v1::DATA_TYPE_FLOAT16;
-    if (!metadata_.contains("model")) Describe(reply.provenance, *tensor, half);
-    return writer_->Add(record, {.element_bytes = half ? 2U : 4U,
+    ElementType type = ElementType::kFloat32;
+    if (tensor->data_type() == v1::DATA_TYPE_FLOAT16) type = ElementType::kFloat16;
+    if (tensor->data_type() == v1::DATA_TYPE_INT32) type = ElementType::kInt32;
+    if (!metadata_.contains("model")) Describe(reply.provenance, *tensor);
+    return writer_->Add(record, {.type = type,
                                  .shape = {tensor->shape().begin(), tensor->shape().end()},
                                  .bytes = tensor->data()});
   }
@@ -24,13 +28,14 @@ class ArrayOutput final : public Output {
   absl::Status Commit() override { return writer_->Commit(metadata_); }
 
  private:
-  void Describe(const v1::Provenance& made, const v1::Tensor& tensor, bool half) {
+  void Describe(const v1::Provenance& made, const v1::Tensor& tensor) {
     metadata_["model"] = made.model().name();
     metadata_["revision"] = made.model().revision();
     metadata_["precision"] = made.model().precision();
     metadata_["instruction_set"] = made.instruction_set();
     metadata_["plume_version"] = made.plume_version();
-    metadata_["dtype"] = half ? "float16" : "float32";
+    metadata_["dtype"] = absl::AsciiStrToLower(
+        absl::StripPrefix(v1::DataType_Name(tensor.data_type()), "DATA_TYPE_"));
     if (const auto& layers = made.layers(); !layers.empty()) {
       metadata_["layers"] = std::vector<int64_t>(layers.begin(), layers.end());
     }
@@ -46,24 +51,20 @@ class ArrayOutput final : public Output {
 
 }  // namespace
 
-std::string ExtensionOf(const std::string& path) {
-  return absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
-}
-
-absl::StatusOr<std::unique_ptr<Output>> CreateArrayOutput(const JobOptions& options,
+absl::StatusOr<std::unique_ptr<Output>> CreateArrayOutput(const std::string& path,
                                                           const std::string& tensor,
                                                           ArrayLayout layout, Metadata metadata) {
-  const std::string extension = ExtensionOf(options.output);
+  const std::string extension = ExtensionOf(path);
   if (extension != ".h5" && extension != ".hdf5" && extension != ".npz") {
-    return InvalidArgument("cannot tell the format of ", options.output, "; end it in .h5 or .npz",
-                           tensor == "contacts" ? ", or in .tsv for the strongest pairs" : "");
+    return InvalidArgument(
+        "cannot tell the format of ", path, "; end it in .h5 or .npz",
+        tensor == "contacts" || tensor == "tokens" ? ", or in .tsv for a table" : "");
   }
   const auto create = extension == ".npz" ? CreateNpzWriter : CreateHdf5Writer;
-  PLUME_ASSIGN_OR_RETURN(auto writer, create(options.output, layout));
+  PLUME_ASSIGN_OR_RETURN(auto writer, create(path, layout));
   metadata["format_version"] = kResultFormatVersion;
   metadata["content"] = tensor;
   metadata["layout"] = layout == ArrayLayout::kMatrix ? "matrix" : "per_record";
-  metadata["long_policy"] = options.long_policy;
   return std::make_unique<ArrayOutput>(std::move(writer), tensor, std::move(metadata));
 }
 

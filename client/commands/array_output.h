@@ -9,12 +9,9 @@
 
 namespace plume {
 
-// In lower case, with its dot.
-std::string ExtensionOf(const std::string& path);
-
-// Writes the named tensor of each reply to options.output, whose extension picks the format.
-// `metadata` adds to what the options and the replies say about how the file was made.
-absl::StatusOr<std::unique_ptr<Output>> CreateArrayOutput(const JobOptions& options,
+// Writes the named tensor of each reply to `path`, whose extension picks the format.
+// `metadata` adds to what the replies say about how the file was made.
+absl::StatusOr<std::unique_ptr<Output>> CreateArrayOutput(const std::string& path,
                                                           const std::string& tensor,
                                                           ArrayLayout layout, Metadata metadata);
 

@@ -1,13 +1,12 @@
 #include "client/commands/contact_outputs.h"
 
 #include <filesystem>
-#include <fstream>
 #include <iostream>
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "client/commands/table_output.h"
 #include "client/formats/contact_picture.h"
-#include "client/formats/pending_file.h"
 #include "core/base/status.h"
 
 namespace plume {
@@ -35,34 +34,18 @@ absl::StatusOr<std::vector<Pair>> PairsOf(const Reply& reply) {
   return pairs;
 }
 
-class PairTable final : public Output {
- public:
-  explicit PairTable(std::unique_ptr<PendingFile> pending) : pending_(std::move(pending)) {
-    if (pending_ != nullptr) file_.open(pending_->path());
+absl::Status AddPairRows(const RecordInfo& record, const Reply& reply, TableWriter& table) {
+  PLUME_ASSIGN_OR_RETURN(const std::vector<Pair> pairs, PairsOf(reply));
+  for (const Pair& pair : pairs) {
+    PLUME_RETURN_IF_ERROR(table.Add({record.key,
+                                     absl::StrCat(pair.i),
+                                     absl::StrCat(pair.j),
+                                     {pair.residue_i},
+                                     {pair.residue_j},
+                                     absl::StrCat(pair.probability)}));
   }
-
-  absl::Status Add(const RecordInfo& record, const Reply& reply) override {
-    PLUME_ASSIGN_OR_RETURN(const std::vector<Pair> pairs, PairsOf(reply));
-    std::ostream& out = pending_ != nullptr ? file_ : std::cout;
-    if (std::exchange(empty_, false)) out << "id\ti\tj\tresidue_i\tresidue_j\tprobability\n";
-    for (const Pair& pair : pairs) {
-      out << absl::StreamFormat("%s\t%d\t%d\t%c\t%c\t%.6g\n", record.key, pair.i, pair.j,
-                                pair.residue_i, pair.residue_j, pair.probability);
-    }
-    return pending_ != nullptr && !file_ ? pending_->WriteError() : absl::OkStatus();
-  }
-
-  absl::Status Commit() override {
-    if (pending_ == nullptr) return absl::OkStatus();
-    file_.close();
-    return file_ ? PendingFile::Commit({pending_.get()}) : pending_->WriteError();
-  }
-
- private:
-  std::unique_ptr<PendingFile> pending_;  // Null for standard output.
-  std::ofstream file_;
-  bool empty_ = true;
-};
+  return absl::OkStatus();
+}
 
 class PairSummary final : public Output {
  public:
@@ -100,9 +83,8 @@ class Pictures final : public Output {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Output>> CreatePairTable(const std::string& path) {
-  if (path.empty()) return std::make_unique<PairTable>(nullptr);
-  PLUME_ASSIGN_OR_RETURN(auto pending, PendingFile::Create(path));
-  return std::make_unique<PairTable>(std::move(pending));
+  return CreateTableOutput(path, {"id", "i", "j", "residue_i", "residue_j", "probability"},
+                           AddPairRows);
 }
 
 std::unique_ptr<Output> CreatePairSummary() { return std::make_unique<PairSummary>(); }

@@ -4,6 +4,7 @@
 #include "absl/strings/strip.h"
 #include "client/commands/array_output.h"
 #include "client/commands/contact_outputs.h"
+#include "client/formats/table_writer.h"
 #include "core/base/status.h"
 
 namespace plume {
@@ -35,7 +36,7 @@ absl::Status RunContacts(const JobOptions& common, const ContactsOptions& option
   auto request = BaseRequest<v1::PredictContactsRequest>(common);
   Job job;
 
-  if (common.output.empty() || ExtensionOf(common.output) == ".tsv") {
+  if (IsTablePath(common.output)) {
     const bool summary = common.output.empty() && options.top.empty();
     const std::string default_top = summary ? "10" : "L";
     PLUME_ASSIGN_OR_RETURN(*request.mutable_top(),
@@ -48,14 +49,15 @@ absl::Status RunContacts(const JobOptions& common, const ContactsOptions& option
                            "or drop them to write whole maps to ", common.output);
   } else {
     PLUME_ASSIGN_OR_RETURN(job.outputs.emplace_back(),
-                           CreateArrayOutput(common, "contacts", ArrayLayout::kPerRecord, {}));
+                           CreateArrayOutput(common.output, "contacts", ArrayLayout::kPerRecord,
+                                             {{"long_policy", common.long_policy}}));
   }
   if (!options.png_folder.empty()) {
     request.set_dense(true);
     PLUME_ASSIGN_OR_RETURN(job.outputs.emplace_back(), CreatePictures(options.png_folder));
   }
   job.SetRequest(request);
-  return RunJob(common, job, connect);
+  return RunFastaJob(common, job, connect);
 }
 
 }  // namespace plume

@@ -75,16 +75,18 @@ absl::Status RunEmbed(const JobOptions& common, const EmbedOptions& options,
   Job job = {.options = options.matrix ? "matrix" : ""};
   job.SetRequest(request);
   // A batch's results may all be in memory at once.
-  if (pooling == "none") job.batch_residues /= std::clamp<size_t>(options.layers.size(), 1, 8);
+  if (pooling == "none") job.batch_bytes /= std::clamp<size_t>(options.layers.size(), 1, 8);
   const std::string tensor = options.logits ? "logits" : "embeddings";
   if (common.output.empty()) {
     job.outputs.push_back(std::make_unique<Summary>(tensor));
   } else {
     const ArrayLayout layout = options.matrix ? ArrayLayout::kMatrix : ArrayLayout::kPerRecord;
-    PLUME_ASSIGN_OR_RETURN(job.outputs.emplace_back(),
-                           CreateArrayOutput(common, tensor, layout, {{"pooling", pooling}}));
+    PLUME_ASSIGN_OR_RETURN(
+        job.outputs.emplace_back(),
+        CreateArrayOutput(common.output, tensor, layout,
+                          {{"pooling", pooling}, {"long_policy", common.long_policy}}));
   }
-  return RunJob(common, job, connect);
+  return RunFastaJob(common, job, connect);
 }
 
 }  // namespace plume

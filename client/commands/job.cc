@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "client/commands/journal.h"
 #include "client/commands/messages.h"
+#include "client/formats/fasta_reader.h"
 #include "client/formats/pending_file.h"
 #include "client/formats/record_keys.h"
 #include "core/base/progress_bar.h"
@@ -24,7 +25,7 @@ absl::StatusOr<size_t> CountResidues(const std::string& path) {
   if (path == "-" || !std::filesystem::is_regular_file(path, error)) return 0;
   PLUME_ASSIGN_OR_RETURN(FastaReader reader, FastaReader::Open(path));
   for (size_t residues = 0;;) {
-    PLUME_ASSIGN_OR_RETURN(const std::optional<FastaRecord> record, reader.Next());
+    PLUME_ASSIGN_OR_RETURN(const std::optional<Record> record, reader.Next());
     if (!record) return residues;
     residues += record->sequence.size();
   }
@@ -35,36 +36,40 @@ std::string Identity(const v1::Model& model) {
   return absl::StrCat(model.revision(), model.checksum(), " ", model.precision());
 }
 
-absl::StatusOr<std::string> IdentityOf(const std::string& name, const Client& client) {
-  PLUME_ASSIGN_OR_RETURN(const v1::ListModelsResponse listed, client.ListModels());
+absl::StatusOr<std::string> IdentityOf(const std::string& name, v1::Capability needs,
+                                       const Connection& connection) {
+  PLUME_ASSIGN_OR_RETURN(const v1::ListModelsResponse listed, ListModels(connection));
   std::vector<std::string> names;
   for (const v1::Model& model : listed.models()) {
-    if (name.empty() || name == model.name()) return Identity(model);
+    if (name.empty() ? std::ranges::count(model.capabilities(), needs) > 0 : name == model.name()) {
+      return Identity(model);
+    }
     names.push_back(model.name());
   }
-  return absl::NotFoundError(
-      absl::StrCat("the server has no model '", name, "'; it has ", absl::StrJoin(names, ", ")));
+  return absl::NotFoundError(absl::StrCat("the server has no model ",
+                                          name.empty() ? "for this command" : "'" + name + "'",
+                                          "; it has ", absl::StrJoin(names, ", ")));
 }
 
 class Run {
  public:
-  Run(const Job& job, std::string model, const std::string& file, size_t total_residues)
-      : job_(job), model_(std::move(model)), messages_(file), bar_("residues", total_residues) {}
+  Run(const Job& job, std::string model, const JobInput& input)
+      : job_(job), model_(std::move(model)), bar_(input.unit, input.total) {}
 
   // Consumes the records that an earlier run finished, and leaves `reader` after them.
-  absl::Status Replay(Journal& journal, FastaReader& reader) {
+  absl::Status Replay(Journal& journal, RecordReader& reader) {
     while (true) {
       PLUME_ASSIGN_OR_RETURN(const std::optional<Journal::Entry> entry, journal.Replay());
       if (!entry) break;
-      PLUME_ASSIGN_OR_RETURN(const std::optional<FastaRecord> record, reader.Next());
+      PLUME_ASSIGN_OR_RETURN(const std::optional<Record> record, reader.Next());
       if (!record || record->sequence != entry->sequence) {
         return absl::FailedPreconditionError(
-            absl::StrCat("record ", records_ + 1, " of ", reader.name(), " is not the one in ",
-                         journal.path(), "; drop --resume to start again"));
+            absl::StrCat("record ", records_ + 1, " of ", record ? record->file : "the input",
+                         " is not the one in ", journal.path(), "; drop --resume to start again"));
       }
       PLUME_RETURN_IF_ERROR(Consume(*record, entry->reply));
     }
-    bar_.Restart(residues_);
+    bar_.Restart(work_);
     std::cerr << "Resuming after " << records_ << " records\n";
     return absl::OkStatus();
   }
@@ -76,7 +81,7 @@ class Run {
                                          Identity(reply.provenance.model()));
   }
 
-  absl::Status Consume(const FastaRecord& record, const Reply& reply) {
+  absl::Status Consume(const Record& record, const Reply& reply) {
     const v1::Result& result = reply.result;
     const auto [key, clashing_line] = keys_.Assign(record.header, record.line);
     if (isatty(STDOUT_FILENO) != 0 || clashing_line != 0 || !record.warning.empty() ||
@@ -103,12 +108,16 @@ class Run {
       ++failed_;
       messages_.Say("error", record, key, result.error().message());
     } else {
-      const RecordInfo info = {key, record.header, result.input_length(), result.windowed(),
-                               result.truncated()};
+      const RecordInfo info = {key,
+                               record.header,
+                               result.input_length(),
+                               result.windowed(),
+                               result.truncated(),
+                               record.details};
       for (const auto& output : job_.outputs) PLUME_RETURN_IF_ERROR(output->Add(info, reply));
     }
-    residues_ += record.sequence.size();
-    bar_.Update(residues_);
+    work_ += record.work;
+    bar_.Update(work_);
     return absl::OkStatus();
   }
 
@@ -140,20 +149,33 @@ class Run {
   RecordKeys keys_;
   size_t records_ = 0;
   size_t failed_ = 0;
-  size_t residues_ = 0;
+  double work_ = 0;
 };
 
 }  // namespace
 
-absl::Status RunJob(const JobOptions& options, const Job& job, const Connect& connect) {
+absl::StatusOr<v1::ListModelsResponse> ListModels(const Connection& connection) {
+  auto listed = Client(connection.channel, connection.token).ListModels();
+  if (!absl::IsUnavailable(listed.status())) return listed;
+  return At("no Plume server answers at " + connection.servers + ", or it differs in TLS",
+            listed.status());
+}
+
+absl::Status RunFastaJob(const JobOptions& options, const Job& job, const Connect& connect) {
   PLUME_ASSIGN_OR_RETURN(const size_t total_residues, CountResidues(options.fasta));
   PLUME_ASSIGN_OR_RETURN(FastaReader reader, FastaReader::Open(options.fasta));
   if (!reader.warning().empty()) {
     std::cerr << absl::StrCat(reader.name(), ": warning: ", reader.warning(), "\n");
   }
+  return RunJob(options, job, {reader, "residues", total_residues}, connect);
+}
+
+absl::Status RunJob(const JobOptions& options, const Job& job, const JobInput& input,
+                    const Connect& connect) {
+  RecordReader& reader = input.reader;
   PLUME_ASSIGN_OR_RETURN(const Connection connection, connect());
   const Client client(connection.channel, connection.token);
-  PLUME_ASSIGN_OR_RETURN(const std::string model, IdentityOf(options.model, client));
+  PLUME_ASSIGN_OR_RETURN(const std::string model, IdentityOf(options.model, job.needs, connection));
 
   std::unique_ptr<Journal> journal;
   if (options.journal && !options.output.empty()) {
@@ -161,13 +183,13 @@ absl::Status RunJob(const JobOptions& options, const Job& job, const Connect& co
                            Journal::Open(options.output, options.resume, model, job.options));
     PendingFile::RemoveLeftovers(options.output);
   }
-  Run run(job, model, reader.name(), total_residues);
+  Run run(job, model, input);
   if (options.resume && journal != nullptr) PLUME_RETURN_IF_ERROR(run.Replay(*journal, reader));
 
   absl::Status status = StreamRecords(
       reader, WithRetries(job.make_call(client), absl::Seconds(options.retry_seconds)),
-      job.batch_residues, options.in_flight > 0 ? options.in_flight : 2 * connection.replicas,
-      [&](const FastaRecord& record, const Reply& reply) {
+      job.batch_bytes, options.in_flight > 0 ? options.in_flight : 2 * connection.replicas,
+      [&](const Record& record, const Reply& reply) {
         PLUME_RETURN_IF_ERROR(run.CheckOrigin(reply));
         if (journal != nullptr) PLUME_RETURN_IF_ERROR(journal->Append(record.sequence, reply));
         return run.Consume(record, reply);

@@ -1,4 +1,4 @@
-// What the commands that run a FASTA file through a model have in common.
+// What the commands that run files of records through a model have in common.
 #pragma once
 
 #include <cstddef>
@@ -53,11 +53,18 @@ struct Job {
 
   std::function<BatchCall(const Client&)> make_call;
   std::string options;  // What must be the same for a run to resume another, besides the model.
-  size_t batch_residues = 4096;
+  v1::Capability needs = v1::CAPABILITY_EMBEDDINGS;  // Picks the model if none is named.
+  size_t batch_bytes = 4096;
   std::vector<std::unique_ptr<Output>> outputs;
 };
 
-// The fields that every request has.
+struct JobInput {
+  RecordReader& reader;
+  std::string unit;  // Of the records' `work`.
+  size_t total;      // 0 if unknown.
+};
+
+// The fields that every request with sequences has.
 template <typename Request>
 Request BaseRequest(const JobOptions& options) {
   v1::LongPolicy policy = v1::LONG_POLICY_UNSPECIFIED;
@@ -70,6 +77,13 @@ Request BaseRequest(const JobOptions& options) {
 
 // Shows progress, warnings and failed records on stderr. The good records are committed even if
 // some failed, though that is then an error. After any other error no output is.
-absl::Status RunJob(const JobOptions& options, const Job& job, const Connect& connect);
+absl::Status RunJob(const JobOptions& options, const Job& job, const JobInput& input,
+                    const Connect& connect);
+
+// The same for the records of options.fasta.
+absl::Status RunFastaJob(const JobOptions& options, const Job& job, const Connect& connect);
+
+// Says which servers were tried if none answers.
+absl::StatusOr<v1::ListModelsResponse> ListModels(const Connection& connection);
 
 }  // namespace plume

@@ -10,22 +10,23 @@ namespace plume {
 
 constexpr size_t kShownPerKind = 10;
 
-void Messages::Say(std::string_view level, const FastaRecord& record, std::string_view key,
+void Messages::Say(std::string_view level, const Record& record, std::string_view key,
                    std::string_view text) const {
-  std::cerr << absl::StrCat(file_, ":", record.line, ": ", level, ": ", key, ": ", text, "\n");
+  const std::string line = record.line > 0 ? absl::StrCat(":", record.line) : "";
+  std::cerr << absl::StrCat(record.file, line, ": ", level, ": ", key, ": ", text, "\n");
 }
 
-void Messages::Warn(const std::string& kind, const FastaRecord& record, std::string_view key,
+void Messages::Warn(const std::string& kind, const Record& record, std::string_view key,
                     std::string_view text) {
   if (++counts_[kind] <= kShownPerKind) Say("warning", record, key, text);
 }
 
-void Messages::Notice(const v1::Notice& notice, const FastaRecord& record, std::string_view key) {
+void Messages::Notice(const v1::Notice& notice, const Record& record, std::string_view key) {
   if (notice.kind() != v1::NOTICE_KIND_GAPS_DROPPED) {
     Warn(v1::NoticeKind_Name(notice.kind()), record, key, notice.message());
   } else if (!std::exchange(noted_gaps_, true)) {
     // An alignment has gaps in nearly every record.
-    std::cerr << absl::StrCat(file_, ": note: ", notice.message(), "\n");
+    std::cerr << absl::StrCat(record.file, ": note: ", notice.message(), "\n");
   }
 }
 
@@ -33,7 +34,7 @@ void Messages::CountTheRest() const {
   for (const auto& [kind, count] : counts_) {
     if (count <= kShownPerKind) continue;
     const std::string words = absl::StrReplaceAll(kind, {{"NOTICE_KIND_", ""}, {"_", " "}});
-    std::cerr << absl::StrCat(file_, ": warning: ", absl::AsciiStrToLower(words), ": ",
+    std::cerr << absl::StrCat("warning: ", absl::AsciiStrToLower(words), ": ",
                               count - kShownPerKind, " more records\n");
   }
 }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "client/formats/fasta_reader.h"
+#include "client/formats/record.h"
 #include "plume/v1/result.pb.h"
 
 namespace plume {
@@ -14,17 +14,14 @@ namespace plume {
 // On stderr, every failure and the first few warnings of each kind.
 class Messages {
  public:
-  explicit Messages(std::string file) : file_(std::move(file)) {}
-
-  void Say(std::string_view level, const FastaRecord& record, std::string_view key,
+  void Say(std::string_view level, const Record& record, std::string_view key,
            std::string_view text) const;
-  void Warn(const std::string& kind, const FastaRecord& record, std::string_view key,
+  void Warn(const std::string& kind, const Record& record, std::string_view key,
             std::string_view text);
-  void Notice(const v1::Notice& notice, const FastaRecord& record, std::string_view key);
+  void Notice(const v1::Notice& notice, const Record& record, std::string_view key);
   void CountTheRest() const;
 
  private:
-  std::string file_;
   std::map<std::string, size_t> counts_;
   bool noted_gaps_ = false;
 };

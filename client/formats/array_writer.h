@@ -4,21 +4,22 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <map>
 #include <memory>
 #include <span>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "client/formats/record.h"
 
 namespace plume {
 
 inline constexpr int64_t kResultFormatVersion = 1;
 
-struct FloatArray {
-  size_t element_bytes;  // 4 for float32 or 2 for float16.
+enum class ElementType : uint8_t { kFloat32, kFloat16, kInt32 };
+
+struct Array {
+  ElementType type;
   std::vector<size_t> shape;
   std::span<const char> bytes;
 };
@@ -29,12 +30,8 @@ struct RecordInfo {
   int64_t length = 0;  // Of the input, even if it was truncated.
   bool windowed = false;
   bool truncated = false;
+  Metadata details;  // Not written for a matrix.
 };
-
-// How a file was made.
-using Metadata =
-    std::map<std::string,
-             std::variant<int64_t, std::string, std::vector<int64_t>, std::vector<std::string>>>;
 
 enum class ArrayLayout : uint8_t {
   kPerRecord,
@@ -46,9 +43,9 @@ class ArrayWriter {
  public:
   virtual ~ArrayWriter() = default;
 
-  virtual absl::Status Add(const RecordInfo& record, const FloatArray& array) = 0;
+  virtual absl::Status Add(const RecordInfo& record, const Array& array) = 0;
 
-  // After at least one Add.
+  // After at least one Add. `metadata` says how the file was made.
   virtual absl::Status Commit(const Metadata& metadata) = 0;
 };
 

@@ -1,11 +1,8 @@
 #include "client/formats/fasta_reader.h"
 
-#include <utf8_validity.h>
-
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
@@ -13,23 +10,16 @@
 namespace plume {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kDosEndOfFile = "\x1A";
 
-bool IsText(std::string_view bytes) {
-  return utf8_range::IsStructurallyValid(bytes) && !absl::StrContains(bytes, '\0');
-}
-
-void SetHeader(std::string_view header, FastaRecord& record) {
+void SetHeader(std::string_view header, Record& record) {
   if (header.size() > FastaReader::kMaxHeaderBytes) {
     record.status =
         InvalidArgument("the header is over the limit of ", FastaReader::kMaxHeaderBytes, " bytes");
     header = header.substr(0, FastaReader::kMaxHeaderBytes);
   }
-  if (IsText(header)) {
-    record.header = header;
-  } else {
-    record.header = absl::CHexEscape(header);
+  record.header = Printable(header);
+  if (!IsText(header)) {
     record.warning = "the header is not UTF-8 text, so its other bytes are kept as \\x escapes";
   }
 }
@@ -93,9 +83,9 @@ absl::Status FastaReader::Advance() {
   }
 }
 
-absl::StatusOr<std::optional<FastaRecord>> FastaReader::Next() {
+absl::StatusOr<std::optional<Record>> FastaReader::Next() {
   if (line_.empty()) return std::nullopt;
-  FastaRecord record = {.line = lines_.line_number()};
+  Record record = {.line = lines_.line_number(), .file = name()};
   SetHeader(absl::StripLeadingAsciiWhitespace(std::string_view(line_).substr(1)), record);
   PLUME_RETURN_IF_ERROR(Advance());
   while (!line_.empty() && !line_.starts_with('>')) {
@@ -103,6 +93,7 @@ absl::StatusOr<std::optional<FastaRecord>> FastaReader::Next() {
     if (record.status.ok()) record.sequence += line_;
     PLUME_RETURN_IF_ERROR(Advance());
   }
+  record.work = record.sequence.size();
   return record;
 }
 

@@ -7,19 +7,12 @@
 
 #include "absl/status/statusor.h"
 #include "client/formats/line_reader.h"
+#include "client/formats/record.h"
 
 namespace plume {
 
-struct FastaRecord {
-  std::string header;    // Without '>', and valid UTF-8.
-  std::string sequence;  // Its lines joined, and otherwise as written.
-  size_t line = 0;       // Of the header, from 1.
-  absl::Status status;   // Why this record cannot be used. The next ones are not affected.
-  std::string warning;
-};
-
 // Streams FASTA, A2M or A3M. Skips blank lines, and comments that start with ';' or '#'.
-class FastaReader {
+class FastaReader final : public RecordReader {
  public:
   static constexpr size_t kMaxHeaderBytes = size_t{1} << 16;
   static constexpr size_t kMaxSequenceBytes = size_t{1} << 20;
@@ -27,8 +20,8 @@ class FastaReader {
   // "-" is standard input. Fails if there is no record at all.
   static absl::StatusOr<FastaReader> Open(const std::string& path);
 
-  // Nothing at the end. An error means that the rest of the file cannot be read.
-  absl::StatusOr<std::optional<FastaRecord>> Next();
+  // A header has no '>'. A sequence has its lines joined, and is otherwise as written.
+  absl::StatusOr<std::optional<Record>> Next() override;
 
   const std::string& name() const { return lines_.name(); }
 

@@ -11,10 +11,20 @@
 namespace plume {
 namespace {
 
-class FloatType : public HighFive::DataType {
+class StoredType : public HighFive::DataType {
  public:
-  explicit FloatType(size_t bytes) { _hid = H5Tcopy(bytes == 2 ? H5T_IEEE_F16LE : H5T_IEEE_F32LE); }
+  explicit StoredType(ElementType type) {
+    const hid_t floats = type == ElementType::kFloat16 ? H5T_IEEE_F16LE : H5T_IEEE_F32LE;
+    _hid = H5Tcopy(type == ElementType::kInt32 ? H5T_STD_I32LE : floats);
+  }
 };
+
+template <typename Object>
+void AddAttributes(Object& object, const Metadata& metadata) {
+  for (const auto& [name, value] : metadata) {
+    std::visit([&](const auto& held) { object.createAttribute(name, held); }, value);
+  }
+}
 
 HighFive::File CreateFile(const std::filesystem::path& path) {
   HighFive::FileAccessProps access;
@@ -46,22 +56,21 @@ class Hdf5Writer final : public ArrayWriter {
         });
   }
 
-  absl::Status Add(const RecordInfo& record, const FloatArray& array) override {
+  absl::Status Add(const RecordInfo& record, const Array& array) override {
     return Guarded([&](HighFive::File& file) {
       if (layout_ == ArrayLayout::kMatrix) return AddRow(file, record, array);
-      const FloatType type(array.element_bytes);
+      const StoredType type(array.type);
       HighFive::DataSet data =
           file.createDataSet(record.key, HighFive::DataSpace(array.shape), type);
       data.write_raw(array.bytes.data(), type);
       Describe(data, record.original_id, record.length, record.windowed, record.truncated);
+      AddAttributes(data, record.details);
     });
   }
 
   absl::Status Commit(const Metadata& metadata) override {
     PLUME_RETURN_IF_ERROR(Guarded([&](HighFive::File& file) {
-      for (const auto& [name, value] : metadata) {
-        std::visit([&](const auto& held) { file.createAttribute(name, held); }, value);
-      }
+      AddAttributes(file, metadata);
       if (layout_ == ArrayLayout::kMatrix) {
         HighFive::DataSet ids = file.createDataSet("ids", Column(&RecordInfo::key));
         Describe(ids, Column(&RecordInfo::original_id), Column(&RecordInfo::length),
@@ -87,13 +96,13 @@ class Hdf5Writer final : public ArrayWriter {
     }
   }
 
-  void AddRow(HighFive::File& file, const RecordInfo& record, const FloatArray& array) {
+  void AddRow(HighFive::File& file, const RecordInfo& record, const Array& array) {
     const auto with_rows = [&](size_t rows) {
       std::vector<size_t> shape = array.shape;
       shape.insert(shape.begin(), rows);
       return shape;
     };
-    const FloatType type(array.element_bytes);
+    const StoredType type(array.type);
     if (!matrix_) {
       constexpr size_t kChunkBytes = size_t{1} << 16;
       const auto chunk = with_rows(std::max<size_t>(1, kChunkBytes / array.bytes.size()));

@@ -1,11 +1,15 @@
 #include "client/formats/line_reader.h"
 
 #include <unistd.h>
+#include <utf8_validity.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <utility>
 
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "core/base/status.h"
 
 namespace plume {
@@ -52,6 +56,33 @@ absl::StatusOr<bool> LineReader::Next(std::string& line, size_t max_bytes) {
   }
   ++line_number_;
   return true;
+}
+
+absl::StatusOr<std::string> ReadText(const std::string& path, size_t max_bytes) {
+  PLUME_ASSIGN_OR_RETURN(LineReader lines, LineReader::Open(path));
+  std::string text;
+  for (std::string line;;) {
+    PLUME_ASSIGN_OR_RETURN(const bool more, lines.Next(line, max_bytes - text.size()));
+    if (!more) return text;
+    if (absl::StrContains(line, '\0')) {
+      return InvalidArgument(lines.name(), ": line ", lines.line_number(),
+                             " has a NUL byte, as in a binary, Excel or UTF-16 file; it must be "
+                             "ASCII or UTF-8 text, plain or gzipped");
+    }
+    if (text.size() + line.size() >= max_bytes) {
+      return InvalidArgument(lines.name(), " is over the limit of ", max_bytes >> 20U,
+                             " MiB of text");
+    }
+    absl::StrAppend(&text, absl::StripPrefix(line, kByteOrderMark), "\n");
+  }
+}
+
+bool IsText(std::string_view bytes) {
+  return utf8_range::IsStructurallyValid(bytes) && !absl::StrContains(bytes, '\0');
+}
+
+std::string Printable(std::string_view bytes) {
+  return IsText(bytes) ? std::string(bytes) : absl::CHexEscape(bytes);
 }
 
 }  // namespace plume

@@ -12,6 +12,8 @@
 
 namespace plume {
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 // Lines of a file that may be gzipped, ending in LF, CRLF or CR.
 class LineReader {
  public:
@@ -40,5 +42,14 @@ class LineReader {
   size_t line_number_ = 0;
   bool after_carriage_return_ = false;
 };
+
+// A whole file as LineReader sees it, with LF line ends and no byte-order mark.
+absl::StatusOr<std::string> ReadText(const std::string& path, size_t max_bytes);
+
+// UTF-8 without NUL.
+bool IsText(std::string_view bytes);
+
+// Text as it is, and anything else with \x escapes.
+std::string Printable(std::string_view bytes);
 
 }  // namespace plume

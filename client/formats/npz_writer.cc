@@ -47,15 +47,20 @@ class NpzWriter final : public ArrayWriter {
     return Check(archive_write_open_filename(zip_.get(), zip_file_->path().c_str()) == ARCHIVE_OK);
   }
 
-  absl::Status Add(const RecordInfo& record, const FloatArray& array) override {
-    json_ << (std::exchange(empty_, false) ? "\n  " : ",\n  ") << Dump(record.key) << ": "
-          << Dump({{"original_id", record.original_id},
+  absl::Status Add(const RecordInfo& record, const Array& array) override {
+    json fields = {{"original_id", record.original_id},
                    {"length", record.length},
                    {"windowed", record.windowed},
-                   {"truncated", record.truncated}});
+                   {"truncated", record.truncated}};
+    for (const auto& [name, value] : record.details) {
+      std::visit([&](const auto& held) { fields[name] = held; }, value);
+    }
+    json_ << (std::exchange(empty_, false) ? "\n  " : ",\n  ") << Dump(record.key) << ": "
+          << Dump(fields);
     if (!json_) return json_file_->WriteError();
 
-    type_ = absl::StrCat("f", array.element_bytes);
+    type_ = array.type == ElementType::kFloat16 ? "f2" : "f4";
+    if (array.type == ElementType::kInt32) type_ = "i4";
     if (rows_file_ != nullptr) {
       // An entry's size comes before its data, so the rows wait in a file until all are known.
       keys_.push_back(record.key);

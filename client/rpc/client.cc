@@ -95,4 +95,10 @@ absl::Status Client::Call(grpc::ClientContext& context, const v1::PredictContact
                      request.sequences_size(), on_reply);
 }
 
+absl::Status Client::Call(grpc::ClientContext& context, const v1::TokenizeStructureRequest& request,
+                          OnReply on_reply) const {
+  return ReadReplies(context, *stub_->TokenizeStructure(WithToken(context), request),
+                     request.backbones_size(), on_reply);
+}
+
 }  // namespace plume

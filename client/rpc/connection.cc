@@ -96,7 +96,7 @@ absl::StatusOr<Connection> ConnectTo(const RemoteOptions& options) {
   PLUME_ASSIGN_OR_RETURN(const auto credentials, Credentials(options));
   PLUME_ASSIGN_OR_RETURN(std::string token, ReadToken(options.token_file));
   return Connection{grpc::CreateCustomChannel(target, credentials, arguments), std::move(token),
-                    chosen.size()};
+                    chosen.size(), options.servers};
 }
 
 absl::Status CheckHealth(const Connection& connection) {

@@ -23,6 +23,7 @@ struct Connection {
   std::shared_ptr<grpc::Channel> channel;
   std::string token;
   size_t replicas = 1;
+  std::string servers;  // As the user gave them.
 };
 
 // Calls go round all addresses of all the names. Nothing is sent yet.

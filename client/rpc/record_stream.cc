@@ -27,10 +27,10 @@ FutureReply Unreadable(const absl::Status& status) {
 class Batch {
  public:
   // `recent` holds the last batch's sequences, and afterwards this one's.
-  absl::Status Read(FastaReader& reader, size_t batch_residues, RepliesBySequence& recent) {
+  absl::Status Read(RecordReader& reader, size_t batch_bytes, RepliesBySequence& recent) {
     RepliesBySequence earlier = std::exchange(recent, {});
-    for (size_t residues = 0; residues < batch_residues && records_.size() < kMaxBatchRecords;) {
-      PLUME_ASSIGN_OR_RETURN(std::optional<FastaRecord> record, reader.Next());
+    for (size_t bytes = 0; bytes < batch_bytes && records_.size() < kMaxBatchRecords;) {
+      PLUME_ASSIGN_OR_RETURN(std::optional<Record> record, reader.Next());
       if (!record) break;
       if (!record->status.ok()) {
         records_.emplace_back(*record, Unreadable(record->status));
@@ -38,7 +38,7 @@ class Batch {
       }
       FutureReply& reply = recent[record->sequence];
       if (!reply.valid()) {
-        residues += record->sequence.size();
+        bytes += record->sequence.size();
         reply = earlier[record->sequence];
       }
       if (!reply.valid()) {
@@ -64,7 +64,7 @@ class Batch {
     });
   }
 
-  absl::Status Consume(absl::FunctionRef<absl::Status(const FastaRecord&, const Reply&)> consume) {
+  absl::Status Consume(absl::FunctionRef<absl::Status(const Record&, const Reply&)> consume) {
     for (; !records_.empty(); records_.pop_front()) {
       const auto& [record, reply] = records_.front();
       PLUME_RETURN_IF_ERROR(reply.get().status());
@@ -76,7 +76,7 @@ class Batch {
   }
 
  private:
-  std::deque<std::pair<FastaRecord, FutureReply>> records_;
+  std::deque<std::pair<Record, FutureReply>> records_;
   std::vector<std::string> sequences_;
   std::deque<std::promise<absl::StatusOr<Reply>>> promises_;
   std::jthread thread_;  // Destroying it cancels the call.
@@ -84,15 +84,15 @@ class Batch {
 
 }  // namespace
 
-absl::Status StreamRecords(
-    FastaReader& reader, const BatchCall& call, size_t batch_residues, size_t in_flight,
-    absl::FunctionRef<absl::Status(const FastaRecord&, const Reply&)> consume) {
+absl::Status StreamRecords(RecordReader& reader, const BatchCall& call, size_t batch_bytes,
+                           size_t in_flight,
+                           absl::FunctionRef<absl::Status(const Record&, const Reply&)> consume) {
   RepliesBySequence recent;
   std::deque<std::unique_ptr<Batch>> batches;
   while (true) {
     while (batches.size() < in_flight) {
       auto batch = std::make_unique<Batch>();
-      PLUME_RETURN_IF_ERROR(batch->Read(reader, batch_residues, recent));
+      PLUME_RETURN_IF_ERROR(batch->Read(reader, batch_bytes, recent));
       if (batch->empty()) break;
       batch->Send(call);
       batches.push_back(std::move(batch));

@@ -13,7 +13,6 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -153,8 +152,7 @@ absl::StatusOr<ModelFolder> FindModel(const std::string& model,
   if (fs::is_directory(model)) {
     for (const std::string& file : files) {
       if (fs::exists(fs::path(model) / file)) continue;
-      return absl::NotFoundError(absl::StrCat("the folder ", model, " has no ", file,
-                                              "; a model needs ", absl::StrJoin(files, " and ")));
+      return absl::NotFoundError(absl::StrCat("the folder ", model, " has no ", file));
     }
     return ModelFolder{.path = model};
   }

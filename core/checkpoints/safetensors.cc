@@ -19,16 +19,6 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr uint64_t kMaxHeaderBytes = uint64_t{16} << 20;
 
-absl::StatusOr<size_t> ElementBytes(std::string_view dtype) {
-  constexpr std::pair<std::string_view, size_t> kSizes[] = {
-      {"BOOL", 1}, {"U8", 1},  {"I8", 1},  {"U16", 2}, {"I16", 2}, {"F16", 2}, {"BF16", 2},
-      {"U32", 4},  {"I32", 4}, {"F32", 4}, {"U64", 8}, {"I64", 8}, {"F64", 8}};
-  for (const auto& [name, bytes] : kSizes) {
-    if (name == dtype) return bytes;
-  }
-  return InvalidArgument("dtype '", dtype, "' is not supported");
-}
-
 absl::StatusOr<std::vector<size_t>> Sizes(const json& entry, const char* field) {
   const auto list = entry.find(field);
   if (list == entry.end() || !list->is_array() ||
@@ -82,10 +72,17 @@ absl::Status CheckCoverage(const StoredTensors& tensors, std::string_view data) 
 
 }  // namespace
 
-absl::StatusOr<StoredTensors> ParseSafetensors(std::string_view file) {
-  if (file.starts_with("version https://git-lfs")) {
-    return InvalidArgument("this is a Git LFS pointer, not the weights; run `git lfs pull`");
+absl::StatusOr<size_t> ElementBytes(std::string_view dtype) {
+  constexpr std::pair<std::string_view, size_t> kSizes[] = {
+      {"BOOL", 1}, {"U8", 1},  {"I8", 1},  {"U16", 2}, {"I16", 2}, {"F16", 2}, {"BF16", 2},
+      {"U32", 4},  {"I32", 4}, {"F32", 4}, {"U64", 8}, {"I64", 8}, {"F64", 8}};
+  for (const auto& [name, bytes] : kSizes) {
+    if (name == dtype) return bytes;
   }
+  return InvalidArgument("dtype '", dtype, "' is not supported");
+}
+
+absl::StatusOr<StoredTensors> ParseSafetensors(std::string_view file) {
   uint64_t header_bytes = 0;
   if (file.size() < sizeof(header_bytes)) return InvalidArgument("the file is empty or cut short");
   std::memcpy(&header_bytes, file.data(), sizeof(header_bytes));

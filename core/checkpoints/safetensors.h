@@ -20,6 +20,8 @@ struct StoredTensor {
 
 using StoredTensors = std::map<std::string, StoredTensor, std::less<>>;
 
+absl::StatusOr<size_t> ElementBytes(std::string_view dtype);
+
 // Checks that each tensor's size fits its shape and type, and that together they fill the file with
 // no gap or overlap. The result points into `file`.
 absl::StatusOr<StoredTensors> ParseSafetensors(std::string_view file);

@@ -1,15 +1,17 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <span>
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "core/base/thread_pool.h"
-#include "core/checkpoints/safetensors.h"
+#include "core/checkpoints/weight_files.h"
 #include "core/kernels/layer_norm.h"
 #include "core/kernels/linear.h"
 
@@ -19,11 +21,15 @@ namespace plume {
 // error every read returns an empty value, so a model's loader is a plain list and checks once.
 class WeightReader {
  public:
-  WeightReader(const TensorFile& file, ThreadPool& pool) : file_(file), pool_(pool) {}
+  WeightReader(const WeightFiles& files, ThreadPool& pool) : files_(files), pool_(pool) {}
 
-  bool Has(std::string_view name) const { return file_.tensors.contains(name); }
+  bool Has(std::string_view name) const { return files_.tensors.contains(name); }
   bool ok() const { return status_.ok(); }
 
+  // For a model whose sizes are those of its tensors. Not 0, unless there is an error.
+  size_t Length(const std::string& name, size_t axis);
+
+  // float16 and bfloat16 are widened.
   std::vector<float> ReadValues(const std::string& name, const std::vector<size_t>& shape);
 
   // `prefix`.weight and .bias, or .gamma and .beta.
@@ -39,16 +45,18 @@ class WeightReader {
   absl::Status Finish(absl::FunctionRef<bool(std::string_view name)> may_skip) const;
 
  private:
-  // Null after an error. Valid until the next layer has been packed.
-  const float* Find(const std::string& name, const std::vector<size_t>& shape);
+  const LazyTensor* Find(const std::string& name);
+
+  // Empty after an error. Valid until the next layer has been packed.
+  std::span<const float> Floats(const std::string& name, const std::vector<size_t>& shape);
 
   Linear Pack(const std::vector<ConstMatrixView>& parts, const std::vector<float>& bias);
 
-  const TensorFile& file_;
+  const WeightFiles& files_;
   ThreadPool& pool_;
   absl::Status status_;
   std::set<std::string> read_;
-  std::vector<std::vector<float>> realigned_;
+  std::deque<std::string> copies_;
 };
 
 }  // namespace plume

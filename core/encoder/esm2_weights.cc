@@ -14,9 +14,9 @@ namespace {
 // Tensor names, as transformers writes them.
 class Esm2Loader {
  public:
-  Esm2Loader(const Esm2Config& config, const TensorFile& file, ThreadPool& pool)
+  Esm2Loader(const Esm2Config& config, const WeightFiles& files, ThreadPool& pool)
       : config_(config),
-        reader_(file, pool),
+        reader_(files, pool),
         base_(reader_.Has("embeddings.word_embeddings.weight") ? "" : "esm."),
         embedding_(base_ + "embeddings.word_embeddings.weight") {}
 
@@ -128,14 +128,15 @@ class Esm2Loader {
 
 }  // namespace
 
-absl::StatusOr<Esm2Weights> LoadEsm2Weights(const std::filesystem::path& folder, ThreadPool& pool) {
-  PLUME_ASSIGN_OR_RETURN(const MappedFile text, MappedFile::Open(folder / kConfigFile));
+absl::StatusOr<Esm2Weights> LoadEsm2Weights(const ModelFiles& model, const WeightFiles& files,
+                                            ThreadPool& pool) {
+  if (model.config.empty()) return InvalidArgument(model.Place(), " needs a config.json beside it");
+  PLUME_ASSIGN_OR_RETURN(const MappedFile text, MappedFile::Open(model.config));
   const absl::StatusOr<Esm2Config> config = ParseEsm2Config(text.bytes());
-  PLUME_RETURN_IF_ERROR(At((folder / kConfigFile).string(), config.status()));
+  PLUME_RETURN_IF_ERROR(At(model.config.string(), config.status()));
 
-  PLUME_ASSIGN_OR_RETURN(const TensorFile file, OpenSafetensors(folder / kWeightsFile));
-  absl::StatusOr<Esm2Weights> weights = Esm2Loader(*config, file, pool).Load();
-  PLUME_RETURN_IF_ERROR(At((folder / kWeightsFile).string(), weights.status()));
+  absl::StatusOr<Esm2Weights> weights = Esm2Loader(*config, files, pool).Load();
+  PLUME_RETURN_IF_ERROR(At(model.Place(), weights.status()));
   return weights;
 }
 

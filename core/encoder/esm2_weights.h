@@ -1,19 +1,17 @@
 #pragma once
 
-#include <filesystem>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/base/thread_pool.h"
+#include "core/checkpoints/model_files.h"
+#include "core/checkpoints/weight_files.h"
 #include "core/contacts/contact_accumulator.h"
 #include "core/encoder/esm2_config.h"
 #include "core/kernels/layer_norm.h"
 #include "core/kernels/linear.h"
 
 namespace plume {
-
-inline constexpr const char* kConfigFile = "config.json";
-inline constexpr const char* kWeightsFile = "model.safetensors";
 
 struct Esm2Block {
   LayerNorm attention_norm;
@@ -41,8 +39,9 @@ struct Esm2Weights {
   absl::StatusOr<ContactHead> contact_head;
 };
 
-// Reads a folder as transformers saves it. A tensor that is missing, misshapen or unknown is an
+// Reads a model as transformers saves it. A tensor that is missing, misshapen or unknown is an
 // error that names it. Nothing refers to the files afterwards.
-absl::StatusOr<Esm2Weights> LoadEsm2Weights(const std::filesystem::path& folder, ThreadPool& pool);
+absl::StatusOr<Esm2Weights> LoadEsm2Weights(const ModelFiles& model, const WeightFiles& files,
+                                            ThreadPool& pool);
 
 }  // namespace plume

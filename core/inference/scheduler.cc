@@ -11,9 +11,11 @@ namespace plume {
 
 struct Scheduler::Item {
   Item(Encoder& encoder, EncoderInput input) : encoder(&encoder), input(std::move(input)) {}
+  explicit Item(absl::FunctionRef<void()> task) : task(task) {}
 
-  Encoder* encoder;
+  Encoder* encoder = nullptr;  // Null for a task.
   EncoderInput input;
+  std::optional<absl::FunctionRef<void()>> task;
   absl::Time queued = absl::Now();
   std::atomic<bool> abandoned = false;
   std::promise<absl::StatusOr<EncoderOutput>> promise;
@@ -59,6 +61,16 @@ Scheduler::~Scheduler() {
   changed_.notify_one();
 }
 
+void Scheduler::RunAlone(size_t tokens, absl::FunctionRef<void()> task) {
+  const auto item = std::make_shared<Item>(task);
+  {
+    const std::scoped_lock lock(mutex_);
+    waiting_.emplace(now_ + tokens, item);
+    changed_.notify_one();
+  }
+  item->result.wait();
+}
+
 Scheduler::Batch Scheduler::TakeBatch() {
   std::unique_lock lock(mutex_);
   Batch batch;
@@ -70,7 +82,10 @@ Scheduler::Batch Scheduler::TakeBatch() {
       const size_t size = item->input.tokens.size();
       if (!item->abandoned) {
         tokens += size;
-        if (!batch.empty() && (tokens > batch_tokens_ || item->encoder != batch[0]->encoder)) break;
+        if (!batch.empty() &&
+            (item->task || tokens > batch_tokens_ || item->encoder != batch[0]->encoder)) {
+          break;
+        }
         now_ = turn;
         batch.push_back(item);
       }
@@ -82,6 +97,11 @@ Scheduler::Batch Scheduler::TakeBatch() {
 }
 
 void Scheduler::Compute(const Batch& batch) const {
+  if (const auto& task = batch[0]->task) {
+    (*task)();
+    batch[0]->promise.set_value(EncoderOutput());
+    return;
+  }
   const absl::Time started = absl::Now();
   size_t residues = 0;
   std::vector<const EncoderInput*> inputs;

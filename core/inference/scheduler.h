@@ -62,6 +62,10 @@ class Scheduler {
   // Every queue must be gone by now, and every encoder still there.
   ~Scheduler();
 
+  // Runs `task` on the scheduler's thread between two batches, when the compute threads are free,
+  // and waits for it. It takes its turn as a sequence of `tokens` would.
+  void RunAlone(size_t tokens, absl::FunctionRef<void()> task);
+
   size_t batch_tokens() const { return batch_tokens_; }
 
  private:

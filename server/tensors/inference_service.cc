@@ -42,8 +42,10 @@ void Describe(const TensorSpec& spec, const AxisLengths& fixed, Metadata::Tensor
 
 InferenceService::InferenceService(const Models& models, Engine& engine, const Gate& gate)
     : max_reply_mib_(engine.call_limits().max_message_mib), gate_(gate) {
-  for (const ServedModel& model : models.all())
-    models_.push_back(ProteinTensorModel(model, engine));
+  for (const ServedModel& model : models.all()) {
+    models_.push_back(model.encoder != nullptr ? ProteinTensorModel(model, engine)
+                                               : StructureTensorModel(model, engine));
+  }
   for (const auto& operation : TensorOperations())
     models_.push_back(OperationModel(operation, engine));
   for (TensorModel& model : models_) {

@@ -4,6 +4,7 @@
 
 #include "core/base/status.h"
 #include "core/contacts/attention_contact_prediction.h"
+#include "core/structure/relative_position_embedding.h"
 
 namespace plume {
 namespace {
@@ -56,6 +57,16 @@ absl::Status ContactGradients(TensorCall& call) {
   return absl::OkStatus();
 }
 
+template <typename Real>
+absl::Status EmbedRelativePositions(TensorCall& call) {
+  PLUME_ASSIGN_OR_RETURN(
+      const auto embeddings,
+      RelativePositionEmbedding(call.Input<int64_t, 1>("query"), call.Input<int64_t, 2>("key"),
+                                call.Input<Real, 2>("weight")));
+  call.SetOutput("embeddings", embeddings.values);
+  return absl::OkStatus();
+}
+
 std::vector<TensorSpec> ContactInputsAnd(std::vector<TensorSpec> more) {
   more.insert(more.begin(), {{"attention", kAnyFloat, "BAHTT"},
                              {"tokens", "INT64", "BT"},
@@ -87,6 +98,11 @@ std::vector<TensorOperation> TensorOperations() {
                     {"grad_bias", kAnyFloat, ""}}},
        ContactGradients<float>,
        ContactGradients<double>},
+      {"relative_position_embedding",
+       {.inputs = {{"query", "INT64", "N"}, {"key", "INT64", "NK"}, {"weight", kAnyFloat, "RD"}},
+        .outputs = {{"embeddings", kAnyFloat, "NKD"}}},
+       EmbedRelativePositions<float>,
+       EmbedRelativePositions<double>},
   };
 }
 

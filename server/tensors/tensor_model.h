@@ -20,5 +20,6 @@ struct TensorModel {
 
 // `model` and `engine` must outlive the result.
 TensorModel ProteinTensorModel(const ServedModel& model, Engine& engine);
+TensorModel StructureTensorModel(const ServedModel& model, Engine& engine);
 
 }  // namespace plume

@@ -20,21 +20,23 @@ absl::StatusOr<FastaReader> Open(std::string_view content) {
   return FastaReader::Open(WriteFile(NewFolder() / "in.fasta", content));
 }
 
-absl::StatusOr<std::vector<FastaRecord>> Read(std::string_view content) {
+absl::StatusOr<std::vector<Record>> Read(std::string_view content) {
   PLUME_ASSIGN_OR_RETURN(FastaReader reader, Open(content));
-  std::vector<FastaRecord> records;
+  std::vector<Record> records;
   while (true) {
-    PLUME_ASSIGN_OR_RETURN(const std::optional<FastaRecord> record, reader.Next());
+    PLUME_ASSIGN_OR_RETURN(const std::optional<Record> record, reader.Next());
     if (!record) return records;
     records.push_back(*record);
   }
 }
 
 auto Is(const std::string& header, const std::string& sequence) {
-  return FieldsAre(header, sequence, _, IsOk(), "");
+  return FieldsAre(header, sequence, _, IsOk(), "", _, _, _);
 }
 
-auto Fails(const std::string& message) { return FieldsAre(_, _, _, FailsWith(message), _); }
+auto Fails(const std::string& message) {
+  return FieldsAre(_, _, _, FailsWith(message), _, _, _, _);
+}
 
 TEST(Fasta, HowAFileWasSavedDoesNotMatter) {
   const std::string clean = ">a one\nMKT\nVRQ\n>b\nGG\n";
@@ -66,7 +68,7 @@ TEST(Fasta, CountsLinesAcrossItsBuffer) {
   const auto records = Must(Read(content));
   ASSERT_EQ(records.size(), sequences.size());
   for (size_t i = 0; i < records.size(); ++i) {
-    ASSERT_THAT(records[i], FieldsAre("r", sequences[i], 2 * i + 1, IsOk(), ""));
+    ASSERT_THAT(records[i], FieldsAre("r", sequences[i], 2 * i + 1, IsOk(), "", _, _, _));
   }
 }
 
@@ -108,7 +110,7 @@ TEST(Fasta, LimitsHoldOnBothSides) {
 
 TEST(Fasta, AHeaderInAnotherEncodingLosesNothing) {
   EXPECT_THAT(Must(Read(">prot\xE9in\nM\n>prot\u00e9in\nM\n")),
-              ElementsAre(FieldsAre("prot\\xe9in", "M", 1, IsOk(), HasSubstr("UTF-8")),
+              ElementsAre(FieldsAre("prot\\xe9in", "M", 1, IsOk(), HasSubstr("UTF-8"), _, _, _),
                           Is("prot\u00e9in", "M")));
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "absl/strings/str_join.h"
+#include "client/formats/fasta_reader.h"
 #include "tests/support/support.h"
 
 namespace plume {
@@ -11,7 +12,7 @@ namespace {
 // Streams sequences through a stand-in for the service, which echoes them and fails on "FAIL".
 class RecordStream : public testing::Test {
  protected:
-  absl::Status Stream(const std::vector<std::string>& sequences, size_t batch_residues) {
+  absl::Status Stream(const std::vector<std::string>& sequences, size_t batch_bytes) {
     std::string content;
     for (const std::string& sequence : sequences) content += ">r\n" + sequence + "\n";
     FastaReader reader = Must(FastaReader::Open(WriteFile(NewFolder() / "in.fa", content)));
@@ -26,12 +27,11 @@ class RecordStream : public testing::Test {
       }
       return absl::OkStatus();
     };
-    return StreamRecords(
-        reader, echo, batch_residues, 2, [&](const FastaRecord&, const Reply& reply) {
-          answers_.push_back(reply.result.has_error() ? "error" : reply.result.residues());
-          most_ahead_ = std::max(most_ahead_, sent_ - static_cast<int>(answers_.size()));
-          return absl::OkStatus();
-        });
+    return StreamRecords(reader, echo, batch_bytes, 2, [&](const Record&, const Reply& reply) {
+      answers_.push_back(reply.result.has_error() ? "error" : reply.result.residues());
+      most_ahead_ = std::max(most_ahead_, sent_ - static_cast<int>(answers_.size()));
+      return absl::OkStatus();
+    });
   }
 
   std::atomic<int> sent_ = 0;

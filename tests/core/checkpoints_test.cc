@@ -9,7 +9,7 @@ namespace {
 
 absl::StatusOr<Esm2Weights> Load(const std::string& folder) {
   ThreadPool pool(1);
-  return LoadEsm2Weights(folder, pool);
+  return LoadFolder(folder, pool);
 }
 
 absl::StatusOr<EncoderOutput> Compute(const std::string& folder, bool logits = false) {
@@ -42,7 +42,6 @@ TEST(Safetensors, RefusesEntriesThatDoNotDescribeTheData) {
   EXPECT_THAT(parse("", 0), FailsWith("tensor 't'"));
   EXPECT_THAT(ParseSafetensors(""), FailsWith("empty"));
   EXPECT_THAT(ParseSafetensors("<html>Not found</html>"), FailsWith("not safetensors"));
-  EXPECT_THAT(ParseSafetensors("version https://git-lfs.github.com/spec/v1"), FailsWith("Git LFS"));
 }
 
 TEST(Safetensors, ADamagedHeaderNeverYieldsATensorOutsideTheFile) {
@@ -84,7 +83,7 @@ TEST(Checkpoint, AConfigThatDoesNotFitIsRefused) {
   const std::tuple<const char*, nlohmann::json, const char*> cases[] = {
       {"num_hidden_layers", 2, "contact_head.regression.weight"},
       {"num_hidden_layers", 4, "layer.3"},
-      {"intermediate_size", 80, "F32 [76, 48], but the model needs F32 [80, 48]"},
+      {"intermediate_size", 80, "F32 [76, 48], but the model needs [80, 48]"},
       {"hidden_size", -48, "hidden_size"},
       {"num_attention_heads", 5, "5 heads"},
       {"token_dropout", "yes", "token_dropout"},

@@ -1,6 +1,7 @@
 #include "core/contacts/attention_contact_prediction.h"
 #include "core/encoder/cpu_encoder.h"
 #include "core/sequences/tokenizer.h"
+#include "tests/support/checkpoint.h"
 #include "tests/support/each_instruction_set.h"
 
 namespace plume {
@@ -21,7 +22,7 @@ Encoder::Results RunTiny(const std::vector<EncoderInput>& inputs, size_t threads
   ThreadPool pool(threads);
   std::vector<const EncoderInput*> batch(inputs.size());
   std::ranges::transform(inputs, batch.begin(), [](const EncoderInput& input) { return &input; });
-  return MakeCpuEncoder(Must(LoadEsm2Weights(kTinyModel, pool)), pool)->Run(batch, [&] {
+  return MakeCpuEncoder(Must(LoadFolder(kTinyModel, pool)), pool)->Run(batch, [&] {
     return layers_before_stop-- == 0;
   });
 }

@@ -116,6 +116,17 @@ TEST_F(Scheduling, ModelsDoNotShareABatch) {
   EXPECT_THAT(other_encoder_.Next(), ElementsAre(20));
 }
 
+TEST_F(Scheduling, ATaskRunsOnlyBetweenBatches) {
+  Push(first_, {100});
+  encoder_.Started();
+  std::atomic<bool> released = false;
+  std::jthread caller([&] { scheduler_.RunAlone(10, [&] { EXPECT_TRUE(released); }); });
+  Push(first_, {50});
+  released = true;
+  encoder_.Release();
+  EXPECT_THAT(encoder_.Next(), ElementsAre(50));
+}
+
 TEST_F(Scheduling, AbandonedWorkIsStoppedOrNeverRun) {
   {
     Scheduler::Queue leaving(scheduler_, encoder_);

@@ -12,7 +12,9 @@
 #include "absl/strings/str_cat.h"
 #include "client/formats/fasta_reader.h"
 #include "client/formats/record_keys.h"
+#include "core/checkpoints/pickle.h"
 #include "core/checkpoints/safetensors.h"
+#include "core/checkpoints/torch_archive.h"
 #include "core/encoder/esm2_config.h"
 #include "core/sequences/tokenizer.h"
 #include "server/queries.h"
@@ -29,6 +31,21 @@ void Safetensors(std::string_view data) {
   }
 }
 
+void Pickle(std::string_view data) {
+  const auto tensors = ParsePickledTensors(data);
+  if (!tensors.ok()) return;
+  for (const auto& [name, tensor] : *tensors) {
+    CHECK_LE(tensor.offset + tensor.extent, tensor.storage_elements);
+  }
+}
+
+void Torch(std::string_view data) {
+  std::string buffer;
+  for (const auto& [name, tensor] : ParseTorchArchive(data).value_or(LazyTensors())) {
+    CHECK_LE(tensor.read(buffer).value_or("").size(), data.size());
+  }
+}
+
 void Config(std::string_view data) {
   const auto config = ParseEsm2Config(data);
   CHECK(!config.ok() || (config->head_width() > 0 && config->head_width() % 2 == 0));
@@ -40,7 +57,7 @@ void Fasta(std::string_view data) {
   auto reader = FastaReader::Open(absl::StrCat("/proc/self/fd/", file));
   RecordKeys keys;
   while (reader.ok()) {
-    const std::optional<FastaRecord> record = reader->Next().value_or(std::nullopt);
+    const std::optional<Record> record = reader->Next().value_or(std::nullopt);
     if (!record) return;
     const std::string key = keys.Assign(record->header, record->line).key;
     CHECK(!key.empty() && key.front() != '.' && key.find_first_of("/\\ ") == std::string::npos);
@@ -84,6 +101,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   static const auto target = [] {
     absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);
     return std::map<std::string, void (*)(std::string_view)>{{"safetensors", plume::Safetensors},
+                                                             {"pickle", plume::Pickle},
+                                                             {"torch", plume::Torch},
                                                              {"config", plume::Config},
                                                              {"fasta", plume::Fasta},
                                                              {"requests", plume::Requests},

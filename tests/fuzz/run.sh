@@ -1,5 +1,7 @@
 #!/usr/bin/env bash
-# Builds the fuzz targets with AddressSanitizer and UBSan, and runs each for SECONDS (default 30).
+# Builds the fuzz targets with AddressSanitizer and UBSan, and runs them, or those named.
+#
+#   run.sh [SECONDS [TARGET...]]
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 libraries=$(deploy/build/environment.sh environment.yml)
@@ -14,17 +16,23 @@ flags=(--driver-mode=g++ -std=c++20 -O1 -g1 -w -DNDEBUG -DNDEBUG_SANITIZER -fcla
   --gcc-install-dir="$(dirname "$("$libraries/bin/gcc" -print-libgcc-file-name)")"
   --sysroot="$("$libraries/bin/gcc" -print-sysroot)")
 for source in tests/fuzz/fuzz_targets.cc client/formats/{fasta_reader,line_reader,record_keys}.cc \
-  core/checkpoints/{mapped_file,safetensors}.cc core/encoder/esm2_config.cc \
+  core/checkpoints/{mapped_file,pickle,safetensors,torch_archive}.cc core/encoder/esm2_config.cc \
   core/sequences/tokenizer.cc core/contacts/attention_contact_prediction.cc \
+  core/structure/relative_position_embedding.cc \
   server/queries.cc server/tensors/{operations,tensor_call}.cc; do
   echo "$source" -o "$work/$(basename "$source").o"
 done | xargs -P "$(nproc)" -L 1 "$clang" "${flags[@]}" -c
-read -ra linked < <("$libraries/bin/pkg-config" --libs grpc++ protobuf zlib)
+read -ra linked < <("$libraries/bin/pkg-config" --libs grpc++ protobuf zlib libzip)
 "$clang" "${flags[@]}" -B "$libraries/bin" "$work"/*.o bazel-bin/proto/lib*.a "${linked[@]}" \
   -Wl,-rpath,"$libraries/lib" -o "$work/fuzz"
 
 # Seeds: the project's own files, and one valid request of each kind.
-mkdir "$work"/{safetensors,config,fasta,requests,tensors}
+targets=(safetensors pickle torch config fasta requests tensors)
+mkdir "${targets[@]/#/$work/}"
+cp tests/data/torch/* "$work/torch"
+for name in views protocol4; do
+  "$libraries/bin/bsdtar" -xOf "tests/data/torch/$name.pth" "$name/data.pkl" >"$work/pickle/$name"
+done
 printf '\x40\0\0\0\0\0\0\0%-64sdata' '{"t":{"dtype":"F32","shape":[1],"data_offsets":[0,4]}}' >"$work/safetensors/a"
 cp tests/data/tiny/config.json "$work/config"
 cp docs/examples/proteins.fasta "$work/fasta"
@@ -44,7 +52,8 @@ encode <"$work/contacts.txt" >"$work/tensors/forward"
 input grad_logits FP32 1,2,2 'fp32_contents: [1, 2, 3, 4]' | cat "$work/contacts.txt" - | encode >"$work/tensors/backward"
 
 export ASAN_OPTIONS=detect_container_overflow=0
-for target in safetensors config fasta requests tensors; do
+if (($# > 1)); then targets=("${@:2}"); fi
+for target in "${targets[@]}"; do
   FUZZ_TARGET=$target "$work/fuzz" "$work/$target" -max_total_time="${1:-30}" -timeout=10 \
     -artifact_prefix="$work/$target-" 2>"$work/$target.log" || { tail -40 "$work/$target.log" && exit 1; }
   echo "$target: $(grep DONE "$work/$target.log")"

@@ -1,5 +1,3 @@
-#include <google/protobuf/text_format.h>
-
 #include <random>
 
 #include "inference/open_inference.grpc.pb.h"
@@ -17,34 +15,14 @@ constexpr const char* kTwoProteins =
     R"(inputs { name: "sequences" datatype: "BYTES" shape: 2
                 contents { bytes_contents: ["MJT", "KA<mask>ISQ"] } })";
 
-ModelInferRequest Request(const std::string& model, const std::string& fields) {
-  ModelInferRequest request;
-  CHECK(google::protobuf::TextFormat::ParseFromString(fields, &request)) << fields;
-  request.set_model_name(model);
-  return request;
-}
-
-void AddRaw(ModelInferRequest& request, const std::string& name, const std::string& datatype,
-            const std::vector<int64_t>& shape, const std::string& bytes) {
-  auto& input = *request.add_inputs();
-  input.set_name(name);
-  input.set_datatype(datatype);
-  input.mutable_shape()->Add(shape.begin(), shape.end());
-  request.add_raw_input_contents(bytes);
-}
-
 class Tensors : public testing::Test {
  protected:
   absl::StatusOr<ModelInferResponse> Infer(const ModelInferRequest& request) const {
-    grpc::ClientContext context;
-    ModelInferResponse response;
-    const grpc::Status status = stub_->ModelInfer(&context, request, &response);
-    if (status.ok()) return response;
-    return absl::Status(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
+    return service_.Infer(request);
   }
 
   ModelInferRequest Contacts(const std::string& model = "attention_contact_prediction") const {
-    ModelInferRequest request = Request(model, "");
+    ModelInferRequest request = InferRequest(model, "");
     AddRaw(request, "attention", "FP64", {3, 2, 3, 7, 7}, recorded_.Text("attention"));
     AddRaw(request, "tokens", "INT64", {3, 7}, recorded_.Text("tokens"));
     AddRaw(request, "token_mask", "BOOL", {3, 7}, recorded_.Text("token_mask"));
@@ -66,7 +44,8 @@ class Tensors : public testing::Test {
 };
 
 TEST_F(Tensors, ProteinOutputsAreThoseOfPlumeV1PaddedWithZeros) {
-  const auto reply = Must(Infer(Request(kTinyModel, std::string(kTwoProteins) + "id: 'mine'")));
+  const auto reply =
+      Must(Infer(InferRequest(kTinyModel, std::string(kTwoProteins) + "id: 'mine'")));
   EXPECT_EQ(reply.id(), "mine");
   ASSERT_EQ(reply.outputs_size(), 5);
   EXPECT_THAT(reply.outputs(1).shape(), ElementsAre(2, 6, kTinyWidth));
@@ -86,16 +65,17 @@ TEST_F(Tensors, ProteinOutputsAreThoseOfPlumeV1PaddedWithZeros) {
 
 TEST_F(Tensors, RawStringsAndTokenIdsGiveTheSameReply) {
   const std::string logits = "outputs { name: 'logits' } ";
-  const auto expected = Must(Infer(Request(kTinyModel, logits + kTwoProteins)));
+  const auto expected = Must(Infer(InferRequest(kTinyModel, logits + kTwoProteins)));
   ASSERT_EQ(expected.outputs_size(), 1);
 
-  ModelInferRequest raw = Request(kTinyModel, logits);
+  ModelInferRequest raw = InferRequest(kTinyModel, logits);
   AddRaw(raw, "sequences", "BYTES", {2}, std::string("\3\0\0\0MJT\13\0\0\0KA<mask>ISQ", 22));
   const std::string ids = logits + R"(inputs { name: "input_ids" datatype: "INT64" shape: [2, 8]
       contents { int64_contents: [0, 20, 24, 11, 2, 1, 1, 1, 0, 15, 5, 32, 12, 8, 16, 2] } })";
   const std::string mask = R"(inputs { name: "attention_mask" datatype: "INT64" shape: [2, 8]
       contents { int64_contents: [1, 1, 1, 1, 1, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1] } })";
-  for (const auto& request : {raw, Request(kTinyModel, ids), Request(kTinyModel, ids + mask)}) {
+  for (const auto& request :
+       {raw, InferRequest(kTinyModel, ids), InferRequest(kTinyModel, ids + mask)}) {
     EXPECT_TRUE(Must(Infer(request)).raw_output_contents(0) == expected.raw_output_contents(0));
   }
 }
@@ -121,13 +101,13 @@ TEST_F(Tensors, BadProteinRequestsAreExplained) {
        "long_policy"},
       {ids("0, 5, 5, 2") + "model_version: '2'", "only the version 1"}};
   for (const auto& [fields, message] : cases) {
-    EXPECT_THAT(Infer(Request(kTinyModel, fields)), FailsWith(message));
+    EXPECT_THAT(Infer(InferRequest(kTinyModel, fields)), FailsWith(message));
   }
 }
 
 TEST_F(Tensors, TheMessageLimitHoldsOnBothSidesEachWay) {
   const auto contacts = [&](const std::string& sequence) {
-    ModelInferRequest request = Request(
+    ModelInferRequest request = InferRequest(
         kTinyModel,
         "inputs { name: 'sequences' datatype: 'BYTES' shape: 1 } outputs { name: 'contacts' }");
     request.mutable_inputs(0)->mutable_contents()->add_bytes_contents(sequence);

@@ -4,6 +4,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "core/base/status.h"
 #include "tests/support/support.h"
 
 namespace plume {
@@ -47,6 +48,12 @@ std::string Checkpoint::Save(size_t misalignment) const {
   WriteFile(folder / "config.json", config.dump());
   WriteFile(folder / "model.safetensors", SafetensorsFile(header, data));
   return folder;
+}
+
+absl::StatusOr<Esm2Weights> LoadFolder(const std::string& folder, ThreadPool& pool) {
+  PLUME_ASSIGN_OR_RETURN(const ModelFiles model, FindModelFiles(folder, {}));
+  PLUME_ASSIGN_OR_RETURN(const WeightFiles files, OpenWeightFiles(model.weights));
+  return LoadEsm2Weights(model, files, pool);
 }
 
 std::string SafetensorsFile(const std::string& header, const std::string& data) {

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
+#include "core/encoder/esm2_weights.h"
 
 namespace plume {
 
@@ -26,6 +27,8 @@ struct Checkpoint {
   nlohmann::json config;
   std::map<std::string, Tensor> tensors;
 };
+
+absl::StatusOr<Esm2Weights> LoadFolder(const std::string& folder, ThreadPool& pool);
 
 std::string SafetensorsFile(const std::string& header, const std::string& data);
 

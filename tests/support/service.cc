@@ -2,6 +2,7 @@
 
 #include <google/protobuf/text_format.h>
 #include <grpcpp/create_channel.h>
+#include "inference/open_inference.grpc.pb.h"
 
 namespace plume {
 namespace {
@@ -33,6 +34,32 @@ TestService::TestService(const ServerOptions& options)
                                       : grpc::CreateChannel(server_->addresses().service,
                                                             grpc::InsecureChannelCredentials())),
       client_(channel_) {}
+
+absl::StatusOr<inference::ModelInferResponse> TestService::Infer(
+    const inference::ModelInferRequest& request) const {
+  grpc::ClientContext context;
+  inference::ModelInferResponse response;
+  const grpc::Status status =
+      inference::GRPCInferenceService::NewStub(channel_)->ModelInfer(&context, request, &response);
+  if (status.ok()) return response;
+  return absl::Status(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
+}
+
+inference::ModelInferRequest InferRequest(const std::string& model, const std::string& fields) {
+  auto request = Parse<inference::ModelInferRequest>(fields);
+  request.set_model_name(model);
+  return request;
+}
+
+void AddRaw(inference::ModelInferRequest& request, const std::string& name,
+            const std::string& datatype, const std::vector<int64_t>& shape,
+            const std::string& bytes) {
+  auto& input = *request.add_inputs();
+  input.set_name(name);
+  input.set_datatype(datatype);
+  input.mutable_shape()->Add(shape.begin(), shape.end());
+  request.add_raw_input_contents(bytes);
+}
 
 v1::EmbedRequest EmbedRequest(const std::string& fields) { return Parse<v1::EmbedRequest>(fields); }
 

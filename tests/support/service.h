@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "client/rpc/client.h"
+#include "inference/open_inference.pb.h"
 #include "server/server.h"
 #include "tests/support/support.h"
 
@@ -20,6 +21,11 @@ class TestService {
   absl::StatusOr<std::vector<Reply>> Call(Request request,
                                           const std::vector<std::string>& sequences) const {
     request.mutable_sequences()->Add(sequences.begin(), sequences.end());
+    return Call(request);
+  }
+
+  template <typename Request>
+  absl::StatusOr<std::vector<Reply>> Call(const Request& request) const {
     grpc::ClientContext context;
     std::vector<Reply> replies;
     absl::Status status =
@@ -32,6 +38,9 @@ class TestService {
   Reply One(const Request& request, const std::string& sequence) const {
     return Must(Call(request, {sequence})).at(0);
   }
+
+  absl::StatusOr<inference::ModelInferResponse> Infer(
+      const inference::ModelInferRequest& request) const;
 
   const Server& server() const { return *server_; }
   const Client& client() const { return client_; }
@@ -46,6 +55,11 @@ class TestService {
 // From protobuf's text format.
 v1::EmbedRequest EmbedRequest(const std::string& fields = "");
 v1::PredictContactsRequest ContactsRequest(const std::string& fields = "");
+inference::ModelInferRequest InferRequest(const std::string& model, const std::string& fields = "");
+
+void AddRaw(inference::ModelInferRequest& request, const std::string& name,
+            const std::string& datatype, const std::vector<int64_t>& shape,
+            const std::string& bytes);
 
 std::vector<float> Floats(const Reply& reply, const std::string& tensor);
 std::vector<size_t> ShapeOf(const Reply& reply, const std::string& tensor);

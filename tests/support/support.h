@@ -18,6 +18,7 @@
 namespace plume {
 
 inline constexpr const char* kTinyModel = "tests/data/tiny";
+inline constexpr const char* kTinyStructureModel = "tests/data/tiny_structure";
 inline constexpr size_t kTinyLayers = 3;
 inline constexpr size_t kTinyWidth = 48;
 
@@ -56,7 +57,12 @@ std::vector<T> FromBytes(std::string_view bytes) {
   return values;
 }
 
-// A file of tests/data/record.py.
+template <typename T>
+std::string ToBytes(const std::vector<T>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+}
+
+// A file that a script in tests/data wrote.
 class Recorded {
  public:
   explicit Recorded(const std::string& name)

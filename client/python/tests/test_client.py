@@ -95,3 +95,16 @@ def test_waits_for_a_server_that_comes_back():
     with serve(listen=address):
         caller.join()
     assert len(results) == 1
+
+
+def test_structure_tokens_match_the_esm_package():
+    recorded = load_file(ROOT / "tests/data/structure_outputs.safetensors")
+    with (
+        serve("--model", ROOT / "tests/data/tiny_structure") as address,
+        plume.Client(address) as client,
+    ):
+        backbone = recorded["numbered/coordinates"]
+        (result,) = client.tokenize([backbone], [recorded["numbered/numbers"]])
+        with pytest.raises(ValueError, match="list of backbones"):
+            client.tokenize(backbone)
+    np.testing.assert_array_equal(result.tokens, recorded["numbered/tokens"])

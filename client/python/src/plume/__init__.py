@@ -1,5 +1,5 @@
 """Calls a Plume server and returns NumPy arrays."""
 
-from plume.client import Client, Pairs, SequenceError, SequenceWarning
+from plume.client import Client, Pairs, SequenceError, SequenceWarning, StructureTokens
 
-__all__ = ["Client", "Pairs", "SequenceError", "SequenceWarning"]
+__all__ = ["Client", "Pairs", "SequenceError", "SequenceWarning", "StructureTokens"]

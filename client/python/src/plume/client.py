@@ -5,13 +5,17 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import grpc
+import numpy as np
+from google.protobuf.message_factory import GetMessageClass
+from numpy.typing import ArrayLike
 
 from plume.results import Array, Tensors, join
-from plume.v1 import model_pb2
+from plume.v1 import model_pb2, result_pb2, structure_pb2
 from plume.v1 import plume_pb2 as api
 
 Long = Literal["window", "full", "truncate", "refuse"]
 T = TypeVar("T")
+Pick = Callable[[result_pb2.Result, Tensors], T]
 
 _SERVICE = "/plume.v1.PlumeService/"
 _PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.RESOURCE_EXHAUSTED)
@@ -38,6 +42,11 @@ class SequenceError(ValueError):
 class Pairs(NamedTuple):
     positions: Array  # [N, 2], counted from 1
     probabilities: Array  # [N], most probable first
+
+
+class StructureTokens(NamedTuple):
+    tokens: Array  # [L]
+    latents: Array  # [L, 128]
 
 
 class Client:
@@ -99,17 +108,17 @@ class Client:
             layers=layers,
             data_type=f"DATA_TYPE_{dtype.upper()}",
         )
-        return self._run(request, sequences, long, lambda tensors: tensors["embeddings"])
+        return self._run(request, sequences, long, lambda _, tensors: tensors["embeddings"])
 
     def logits(self, sequences: Iterable[str], *, long: Long = "window") -> list[Array]:
         """[L, 33], with columns in the order of ESM's vocabulary."""
         request = api.EmbedRequest(logits=True, omit_embeddings=True)
-        return self._run(request, sequences, long, lambda tensors: tensors["logits"])
+        return self._run(request, sequences, long, lambda _, tensors: tensors["logits"])
 
     def contacts(self, sequences: Iterable[str], *, long: Long = "window") -> list[Array]:
         """[L, L] probabilities, NaN for a pair that no window holds."""
         request = api.PredictContactsRequest()
-        return self._run(request, sequences, long, lambda tensors: tensors["contacts"])
+        return self._run(request, sequences, long, lambda _, tensors: tensors["contacts"])
 
     def top_pairs(
         self,
@@ -122,45 +131,70 @@ class Client:
         """The `count` most probable contacts, by default as many as there are residues."""
         top = api.TopPairs(count=count, min_separation=min_separation)
         request = api.PredictContactsRequest(top=top)
-        return self._run(request, sequences, long, lambda t: Pairs(t["pairs"], t["probabilities"]))
+        return self._run(
+            request, sequences, long, lambda _, t: Pairs(t["pairs"], t["probabilities"])
+        )
 
-    def _run(
-        self,
-        request: api.EmbedRequest | api.PredictContactsRequest,
-        sequences: Iterable[str],
-        long: Long,
-        pick: Callable[[Tensors], T],
-    ) -> list[T]:
+    def tokenize(
+        self, backbones: Iterable[ArrayLike], residue_numbers: Iterable[Sequence[int]] | None = None
+    ) -> list[StructureTokens]:
+        """Each backbone is [L, 3, 3]: N, CA and C in angstroms, with NaN for a missing atom."""
+        arrays = [np.asarray(backbone, np.float32) for backbone in backbones]
+        if any(array.shape[1:] != (3, 3) for array in arrays):
+            raise ValueError("give a list of backbones, each of shape [L, 3, 3]")
+        numbers = [()] * len(arrays) if residue_numbers is None else residue_numbers
+        inputs = [
+            structure_pb2.Backbone(coordinates=array.ravel().tolist(), residue_numbers=given)
+            for array, given in zip(arrays, numbers, strict=True)
+        ]
+        request = structure_pb2.TokenizeStructureRequest(model=self._model, latents=True)
+        return self._batches(
+            request,
+            request.backbones,
+            inputs,
+            lambda _, t: StructureTokens(t["tokens"], t["latents"]),
+        )
+
+    def _call(self, request: Any) -> Iterable[Any]:
+        """Calls the method that takes this request."""
+        methods = api.DESCRIPTOR.services_by_name["PlumeService"].methods
+        (method,) = (method for method in methods if method.input_type is request.DESCRIPTOR)
+        call: grpc.UnaryStreamMultiCallable[Any, Any] = self._channel.unary_stream(
+            _SERVICE + method.name,
+            type(request).SerializeToString,
+            GetMessageClass(method.output_type).FromString,
+        )
+        return call(request, metadata=self._metadata)
+
+    def _run(self, request: Any, sequences: Iterable[str], long: Long, pick: Pick[T]) -> list[T]:
         if isinstance(sequences, str):
             raise TypeError("give a list of sequences, not one string")
-        texts = [str(sequence) for sequence in sequences]
-        embeds = isinstance(request, api.EmbedRequest)
-        call: grpc.UnaryStreamMultiCallable[Any, Any] = self._channel.unary_stream(
-            _SERVICE + ("Embed" if embeds else "PredictContacts"),
-            lambda message: message.SerializeToString(),
-            (api.EmbedResponse if embeds else api.PredictContactsResponse).FromString,
-        )
         request.model = self._model
         request.long_policy = getattr(api, f"LONG_POLICY_{long.upper()}")
+        return self._batches(request, request.sequences, [str(s) for s in sequences], pick)
 
+    def _batches(self, request: Any, batch: Any, inputs: Sequence[Any], pick: Pick[T]) -> list[T]:
+        """Sends the inputs a few at a time in `batch`, which is a field of the request."""
+        level = 4 if hasattr(request, "sequences") else 3  # That of the user's own call.
         results: list[Any] = []
         errors: dict[int, str] = {}
         per_call, waited = _SEQUENCES_PER_CALL, 0.0
-        while len(results) < len(texts):
-            request.sequences[:] = texts[len(results) : len(results) + per_call]
+        while len(results) < len(inputs):
+            del batch[:]
+            batch.extend(inputs[len(results) : len(results) + per_call])
             try:
-                parts = (reply.result for reply in call(request, metadata=self._metadata))
+                parts = (reply.result for reply in self._call(request))
                 for result, tensors in join(parts):
                     for notice in result.notices:
                         message = f"sequence {len(results)}: {notice.message}"
-                        warnings.warn(message, SequenceWarning, stacklevel=3)
+                        warnings.warn(message, SequenceWarning, stacklevel=level)
                     if result.HasField("error"):
                         errors[len(results)] = result.error.message
-                    results.append(pick(tensors) if tensors else None)
+                    results.append(None if result.HasField("error") else pick(result, tensors))
                     waited = 0
             except grpc.RpcError as error:
-                if error.code() == grpc.StatusCode.OUT_OF_RANGE and len(request.sequences) > 1:
-                    per_call = len(request.sequences) // 2
+                if error.code() == grpc.StatusCode.OUT_OF_RANGE and len(batch) > 1:
+                    per_call = len(batch) // 2
                 elif error.code() == grpc.StatusCode.OUT_OF_RANGE:
                     errors[len(results)] = str(error.details())
                     results.append(None)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace plume {
+
+using Metadata =
+    std::map<std::string,
+             std::variant<int64_t, std::string, std::vector<int64_t>, std::vector<std::string>>>;
+
+// One input of a job: a FASTA record, a row of a table, or a chain of a structure.
+struct Record {
+  std::string header;    // Valid UTF-8. Its first word becomes the key.
+  std::string sequence;  // What the service is sent. For a chain, a serialised v1::Backbone.
+  size_t line = 0;       // From 1, or 0 in a file that is not read by lines.
+  absl::Status status;   // Why this record cannot be used. The next ones are not affected.
+  std::string warning;
+  std::string file;
+  Metadata details;  // What else its outputs should say.
+  double work = 0;   // Its part of the progress bar.
+};
+
+class RecordReader {
+ public:
+  virtual ~RecordReader() = default;
+
+  // Nothing at the end. An error means that the rest cannot be read.
+  virtual absl::StatusOr<std::optional<Record>> Next() = 0;
+};
+
+}  // namespace plume

@@ -1,0 +1,45 @@
+// The flags that say where a command computes, and the place where the client meets the server.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <memory>
+
+#include "client/commands/job.h"
+#include "server/options.h"
+#include "server/server.h"
+
+namespace plume {
+
+// Returns --server.
+CLI::Option* AddRemoteFlags(CLI::App& group, RemoteOptions& options, const char* help);
+
+class JobFlags {
+ public:
+  // Adds --model, and the flags for remote and for local computing.
+  JobFlags(CLI::App& command, const char* default_model);
+
+  // Each of these adds flags that not every command has.
+  void AddFasta();
+  void AddLongPolicy();
+  CLI::Option* AddOutput(const char* help);
+  void AddResumableOutput(const char* help);
+
+  template <typename Options>
+  absl::Status Run(absl::Status (*command)(const JobOptions&, const Options&, const Connect&),
+                   const Options& options) {
+    std::unique_ptr<Server> server;
+    return command(options_, options, [&] { return Reach(server); });
+  }
+
+ private:
+  // Starts `server` unless there is a remote one.
+  absl::StatusOr<Connection> Reach(std::unique_ptr<Server>& server);
+
+  CLI::App& command_;
+  std::string default_model_;
+  JobOptions options_;
+  RemoteOptions remote_;
+  ServerOptions local_;
+};
+
+}  // namespace plume

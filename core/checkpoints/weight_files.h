@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/checkpoints/lazy_tensor.h"
+#include "core/checkpoints/mapped_file.h"
+
+namespace plume {
+
+// The tensors of a model, from one file or several, and the mappings that they are read from.
+struct WeightFiles {
+  std::vector<MappedFile> mappings;
+  LazyTensors tensors;
+};
+
+// A file is safetensors if its name ends so, and otherwise PyTorch's.
+absl::StatusOr<WeightFiles> OpenWeightFiles(const std::vector<std::filesystem::path>& paths);
+
+}  // namespace plume
