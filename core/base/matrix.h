@@ -2,6 +2,7 @@
 
 #include <Eigen/Core>
 
+#include <span>
 #include "core/base/matrix_view.h"
 
 namespace plume {
@@ -14,6 +15,18 @@ inline MatrixView View(Matrix& matrix) {
 
 inline ConstMatrixView View(const Matrix& matrix) {
   return {matrix.data(), static_cast<size_t>(matrix.rows()), static_cast<size_t>(matrix.cols())};
+}
+
+inline std::span<float> Values(Matrix& matrix) {
+  return {matrix.data(), static_cast<size_t>(matrix.size())};
+}
+
+inline std::span<const float> Values(const Matrix& matrix) {
+  return {matrix.data(), static_cast<size_t>(matrix.size())};
+}
+
+inline std::span<float> RowValues(Matrix& matrix, size_t row) {
+  return Values(matrix).subspan(row * matrix.cols(), matrix.cols());
 }
 
 inline Matrix CopyOf(ConstMatrixView view) {

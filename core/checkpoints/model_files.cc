@@ -45,9 +45,13 @@ absl::StatusOr<Found> FindWeights(const std::string& model, const HubOptions& op
 }  // namespace
 
 absl::StatusOr<std::string> ModelFiles::Checksum() const {
-  constexpr size_t kStep = size_t{32} << 20;
   std::vector<fs::path> paths = weights;
   if (!config.empty()) paths.insert(paths.begin(), config);
+  return ChecksumOf(paths);
+}
+
+absl::StatusOr<std::string> ChecksumOf(const std::vector<fs::path>& paths) {
+  constexpr size_t kStep = size_t{8} << 20;
   absl::crc32c_t sum{0};
   for (const fs::path& path : paths) {
     PLUME_ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(path));

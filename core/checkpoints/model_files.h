@@ -22,6 +22,8 @@ struct ModelFiles {
   absl::StatusOr<std::string> Checksum() const;
 };
 
+absl::StatusOr<std::string> ChecksumOf(const std::vector<std::filesystem::path>& paths);
+
 // `model` is as for FindModel, or one file of weights.
 absl::StatusOr<ModelFiles> FindModelFiles(const std::string& model, const HubOptions& options);
 

@@ -107,6 +107,21 @@ absl::StatusOr<StoredTensors> ParseSafetensors(std::string_view file) {
   return tensors;
 }
 
+std::string SafetensorsHeader(const StoredTensors& tensors) {
+  json entries = json::object();
+  size_t offset = 0;
+  for (const auto& [name, tensor] : tensors) {
+    const size_t end = offset + tensor.bytes.size();
+    entries[name] = {
+        {"dtype", tensor.dtype}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
+    offset = end;
+  }
+  std::string text = entries.dump();
+  text.append(-text.size() % sizeof(uint64_t), ' ');  // Aligns the data.
+  const uint64_t size = text.size();
+  return std::string(reinterpret_cast<const char*>(&size), sizeof(size)) + text;
+}
+
 absl::StatusOr<TensorFile> OpenSafetensors(const std::filesystem::path& path) {
   PLUME_ASSIGN_OR_RETURN(MappedFile mapping, MappedFile::Open(path));
   absl::StatusOr<StoredTensors> tensors = ParseSafetensors(mapping.bytes());

@@ -26,6 +26,9 @@ absl::StatusOr<size_t> ElementBytes(std::string_view dtype);
 // no gap or overlap. The result points into `file`.
 absl::StatusOr<StoredTensors> ParseSafetensors(std::string_view file);
 
+// What comes before the tensors' bytes in a file that has them in this order.
+std::string SafetensorsHeader(const StoredTensors& tensors);
+
 // A file's tensors, and the mapping that keeps their bytes alive.
 struct TensorFile {
   MappedFile mapping;

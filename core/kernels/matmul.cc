@@ -119,21 +119,20 @@ HWY_NOINLINE void MultiplyRows(ConstMatrixView x, size_t first, const Slice slic
   }
 }
 
-void Multiply(ConstMatrixView x, const PackedWeights& weights, Epilogue epilogue, MatrixView out) {
+// fill(first input, depth, panels) lays out one slice of the weights.
+template <typename Fill>
+void MultiplyInSlices(ConstMatrixView x, const Fill& fill, const float* bias, Epilogue epilogue,
+                      MatrixView out) {
   thread_local AlignedBuffer<float> scratch;
   float* panels = scratch.Reserve(kMaxDepth * kMaxBlockColumns);
   const size_t inputs = x.columns;
   const size_t step = DivideUp(inputs, DivideUp(inputs, kMaxDepth));
   for (size_t k = 0; k < inputs; k += step) {
     const size_t depth = std::min(step, inputs - k);
-    if (weights.halves != nullptr) {
-      WidenSlice(weights.halves + k * kWeightGroup, inputs, depth, out.columns, panels);
-    } else {
-      WidenSlice(weights.floats + k * kWeightGroup, inputs, depth, out.columns, panels);
-    }
+    fill(k, depth, panels);
     const Slice slice = {
         .panels = panels,
-        .bias = k == 0 ? weights.bias : nullptr,
+        .bias = k == 0 ? bias : nullptr,
         .add_to_output = k > 0 || epilogue == Epilogue::kAdd,
         .gelu = k + depth == inputs && epilogue == Epilogue::kGelu,
     };
@@ -141,6 +140,31 @@ void Multiply(ConstMatrixView x, const PackedWeights& weights, Epilogue epilogue
       MultiplyRows<height()>(x.Columns(k, depth), row, slice, out);
     });
   }
+}
+
+void Multiply(ConstMatrixView x, const PackedWeights& weights, Epilogue epilogue, MatrixView out) {
+  const auto widen = [&](size_t k, size_t depth, float* panels) HWY_ATTR {
+    if (weights.halves != nullptr) {
+      WidenSlice(weights.halves + k * kWeightGroup, x.columns, depth, out.columns, panels);
+    } else {
+      WidenSlice(weights.floats + k * kWeightGroup, x.columns, depth, out.columns, panels);
+    }
+  };
+  MultiplyInSlices(x, widen, weights.bias, epilogue, out);
+}
+
+void MultiplyUnpacked(ConstMatrixView x, ConstMatrixView factor, MatrixView out) {
+  const auto copy = [&](size_t first, size_t depth, float* panels) HWY_ATTR {
+    for (size_t k = 0; k < depth; ++k) {
+      for (size_t i = 0; i < RoundUp(out.columns, kPanelWidth); i += kLanes) {
+        const size_t left = out.columns - std::min(i, out.columns);
+        float* panel = panels + i / kPanelWidth * kPanelWidth * depth;
+        hn::Store(LoadUpTo(factor.Row(first + k) + i, left), kFloats,
+                  panel + k * kPanelWidth + i % kPanelWidth);
+      }
+    }
+  };
+  MultiplyInSlices(x, copy, nullptr, Epilogue::kStore, out);
 }
 
 }  // namespace
@@ -152,6 +176,7 @@ namespace plume {
 
 HWY_EXPORT(PackHalves);
 HWY_EXPORT(Multiply);
+HWY_EXPORT(MultiplyUnpacked);
 
 bool PackGroup(const float* const* rows, size_t inputs, uint16_t* packed) {
   return HWY_DYNAMIC_DISPATCH(PackHalves)(rows, inputs, packed);
@@ -166,6 +191,10 @@ void PackGroup(const float* const* rows, size_t inputs, float* packed) {
 void MultiplyBlock(ConstMatrixView x, const PackedWeights& weights, Epilogue epilogue,
                    MatrixView out) {
   HWY_DYNAMIC_DISPATCH(Multiply)(x, weights, epilogue, out);
+}
+
+void MultiplyBlock(ConstMatrixView x, ConstMatrixView factor, MatrixView out) {
+  HWY_DYNAMIC_DISPATCH(MultiplyUnpacked)(x, factor, out);
 }
 
 }  // namespace plume

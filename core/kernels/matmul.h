@@ -37,4 +37,7 @@ struct PackedWeights {
 void MultiplyBlock(ConstMatrixView x, const PackedWeights& weights, Epilogue epilogue,
                    MatrixView out);
 
+// out = x factor, for an ordinary matrix of at most kMaxBlockColumns columns.
+void MultiplyBlock(ConstMatrixView x, ConstMatrixView factor, MatrixView out);
+
 }  // namespace plume

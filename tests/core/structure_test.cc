@@ -25,10 +25,6 @@ absl::StatusOr<StructureTokens> Encode(const Backbone& backbone, size_t threads 
   });
 }
 
-std::span<const float> Values(const Matrix& matrix) {
-  return {matrix.data(), static_cast<size_t>(matrix.size())};
-}
-
 TEST(RelativePositions, ClampsTheKeyMinusTheQueryAndSkipsThePaddingRow) {
   Tensor<double, 2> table = {{66, 1}};
   std::iota(table.values.begin(), table.values.end(), 0);

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace plume {
+
+// docs/labels.md says what each does.
+struct LabelFitOptions {
+  std::string attention = "linear";
+  std::optional<size_t> keep;
+  size_t kmer = 3;
+  size_t epochs = 30;
+  size_t patience = 3;
+  size_t batch_proteins = 32;
+  float learning_rate = 3e-3F;
+  float l2 = 10;
+  float attention_l2 = 10;
+  float dropout = 0.1F;
+  float residue_dropout = 0.5F;
+  uint64_t seed = 0;
+};
+
+}  // namespace plume
