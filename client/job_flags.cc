@@ -48,6 +48,10 @@ void JobFlags::AddLongPolicy() {
       ->capture_default_str();
 }
 
+void JobFlags::AddHead(const char* help) {
+  command_.add_option("--head", options_.head, help)->type_name("HEAD");
+}
+
 CLI::Option* JobFlags::AddOutput(const char* help) {
   return command_.add_option("-o,--output", options_.output, help)->type_name("OUT");
 }
@@ -63,7 +67,12 @@ void JobFlags::AddResumableOutput(const char* help) {
 
 absl::StatusOr<Connection> JobFlags::Reach(std::unique_ptr<Server>& server) {
   if (!remote_.servers.empty()) return ConnectTo(remote_);
-  local_.models = {options_.model.empty() ? default_model_ : options_.model};
+  if (options_.head.empty() && default_model_.empty())
+    return InvalidArgument("give --head, or --server");
+  if (!options_.head.empty()) local_.heads = {options_.head};
+  if (!options_.model.empty() || options_.head.empty()) {
+    local_.models = {options_.model.empty() ? default_model_ : options_.model};
+  }
   PLUME_ASSIGN_OR_RETURN(server, Server::Start(local_));
   return Connection{server->InProcessChannel()};
 }

@@ -15,12 +15,14 @@ CLI::Option* AddRemoteFlags(CLI::App& group, RemoteOptions& options, const char*
 
 class JobFlags {
  public:
-  // Adds --model, and the flags for remote and for local computing.
+  // Adds --model, and the flags for remote and for local computing. A command with no default
+  // model takes that of its head.
   JobFlags(CLI::App& command, const char* default_model);
 
   // Each of these adds flags that not every command has.
   void AddFasta();
   void AddLongPolicy();
+  void AddHead(const char* help);
   CLI::Option* AddOutput(const char* help);
   void AddResumableOutput(const char* help);
 

@@ -9,6 +9,7 @@
 #include "client/commands/embed.h"
 #include "client/commands/tokenize.h"
 #include "client/job_flags.h"
+#include "client/label_commands.h"
 #include "core/base/program.h"
 #include "core/base/status.h"
 #include "server/commands.h"
@@ -110,6 +111,9 @@ Action DefinePlume(CLI::App& app) {
   add("embed", DefineEmbed, "Compute embeddings or logits for a FASTA file");
   add("contacts", DefineContacts, "Predict contact maps for a FASTA file");
   add("tokenize", DefineTokenize, "Turn PDB and mmCIF files into ESM3 structure tokens");
+  add("fit-labels", DefineFitLabels, "Fit a head that predicts the labels of a table of proteins");
+  add("annotate", DefineAnnotate, "Predict labels for a FASTA file, with the residues behind them");
+  add("evaluate", DefineEvaluate, "Measure a label head on a table");
   add("serve", DefineServe, "Serve models over gRPC");
   add("models", DefineModels, "List a running server's models");
   add("health", DefineHealth, "Succeed if a running server is ready");

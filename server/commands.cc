@@ -102,12 +102,21 @@ CLI::App* AddComputeFlags(CLI::App& command, ServerOptions& options) {
   return &group;
 }
 
+void AddFittingFlags(CLI::App& command, std::string& output, ServerOptions& options) {
+  command.add_option("-o,--output", output, "The folder to write")->type_name("HEAD")->required();
+  command.add_option("-m,--model", options.models[0], "A hub id[@revision] or a folder")
+      ->capture_default_str();
+  AddComputeFlags(command, options);
+}
+
 Action DefineServe(CLI::App& command) {
   auto options = std::make_shared<ServerOptions>();
   options->warm_up = true;
   command.add_option("-m,--model", options->models, "A hub id[@revision] or a folder; repeatable")
       ->delimiter(',')
       ->default_str(kDefaultModel);
+  command.add_option("--head", options->heads, "A fitted head's folder; repeatable")
+      ->delimiter(',');
   command.add_option("--listen", options->listen, "Where to listen; port 0 picks a free one")
       ->type_name("HOST:PORT")
       ->default_val(kDefaultAddress);

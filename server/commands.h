@@ -11,6 +11,9 @@ namespace plume {
 // Adds the flags that shape computing, as a group. `options` must outlive `command`.
 CLI::App* AddComputeFlags(CLI::App& command, ServerOptions& options);
 
+// Those, --output, and --model for options.models[0].
+void AddFittingFlags(CLI::App& command, std::string& output, ServerOptions& options);
+
 // Each adds its flags, and returns what to run once they are parsed.
 Action DefineServe(CLI::App& command);
 Action DefineDownload(CLI::App& command);

@@ -35,6 +35,15 @@ absl::Status Engine::Compute(const ServedModel& model, std::span<const std::stri
   return RunPipeline(sequences, query, protein_limits_, *model.encoder, scheduler_, receiver);
 }
 
+absl::StatusOr<Annotations> Engine::Annotate(const LabelHead& head, Matrix embeddings,
+                                             std::string_view residues, AnnotationQuery query) {
+  const Text text = head.Prepare(std::move(embeddings), residues);
+  query.max_values = (protein_limits_.max_result_mib << 20U) / sizeof(float);
+  absl::StatusOr<Annotations> annotations;
+  scheduler_.RunAlone(text.length(), [&] { annotations = head.Annotate(text, query, pool_); });
+  return annotations;
+}
+
 absl::Status Engine::Tokenize(
     const ServedModel& model, std::span<const Backbone> backbones,
     absl::FunctionRef<absl::Status(absl::StatusOr<StructureTokens>)> deliver,

@@ -14,8 +14,9 @@ namespace plume {
 // The limits and the queue that both protocols compute through. Thread-safe.
 class Engine {
  public:
-  Engine(const ServerOptions& options, Scheduler::Observer& observer)
-      : protein_limits_(options.limits),
+  Engine(const ServerOptions& options, ThreadPool& pool, Scheduler::Observer& observer)
+      : pool_(pool),
+        protein_limits_(options.limits),
         call_limits_(options.call_limits),
         admission_(options.admission, options.batch_tokens),
         scheduler_(options.batch_tokens, &observer) {}
@@ -31,7 +32,11 @@ class Engine {
   absl::Status Compute(const ServedModel& model, std::span<const std::string_view> sequences,
                        const Query& query, const Receiver& receiver);
 
-  // The same for a structure encoder: a result or an error for each backbone, in order.
+  // Applies a label head to a protein's per-residue embeddings, in its turn on the compute threads.
+  absl::StatusOr<Annotations> Annotate(const LabelHead& head, Matrix embeddings,
+                                       std::string_view residues, AnnotationQuery query);
+
+  // Like Compute, for a structure encoder: a result or an error for each backbone, in order.
   absl::Status Tokenize(const ServedModel& model, std::span<const Backbone> backbones,
                         absl::FunctionRef<absl::Status(absl::StatusOr<StructureTokens>)> deliver,
                         absl::FunctionRef<absl::Status()> still_waiting);
@@ -41,6 +46,7 @@ class Engine {
   absl::Status WarmUp(const ServedModel& model) const;
 
  private:
+  ThreadPool& pool_;  // Only for work that the scheduler runs.
   ProteinLimits protein_limits_;
   CallLimits call_limits_;
   Admission admission_;

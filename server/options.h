@@ -28,9 +28,11 @@ struct SecurityOptions {
 };
 
 struct ServerOptions {
-  std::vector<std::string> models;  // Folders or hub ids. Empty for kDefaultModel.
-  std::string listen;               // HOST:PORT. Empty for in-process calls only.
-  std::string health_listen;        // A second port, with health alone and never TLS.
+  std::vector<std::string>
+      models;  // Folders or hub ids. Empty for those of the heads, or kDefaultModel.
+  std::vector<std::string> heads;  // Folders.
+  std::string listen;              // HOST:PORT. Empty for in-process calls only.
+  std::string health_listen;       // A second port, with health alone and never TLS.
   std::string metrics_listen;
   size_t threads = 0;           // 0 for as many as there are CPUs to run them.
   std::string instruction_set;  // Empty for the CPU's best.
@@ -41,5 +43,8 @@ struct ServerOptions {
   AdmissionLimits admission;
   SecurityOptions security;
 };
+
+// Switches to the instruction set that was asked for, and returns the number of compute threads.
+absl::StatusOr<size_t> PrepareToCompute(const ServerOptions& options);
 
 }  // namespace plume

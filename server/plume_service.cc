@@ -21,6 +21,13 @@ v1::Provenance ProvenanceOf(const ServedModel& model, const Query& query = {}) {
   return provenance;
 }
 
+template <typename Request>
+absl::StatusOr<std::vector<std::string_view>> SequencesOf(const Request& request,
+                                                          const Engine& engine) {
+  PLUME_RETURN_IF_ERROR(engine.CheckCallSize(request.sequences_size(), 0));
+  return std::vector<std::string_view>(request.sequences().begin(), request.sequences().end());
+}
+
 auto StillWaiting(const grpc::ServerContext& context) {
   return [&context] { return UnlessCancelled(context.IsCancelled()); };
 }
@@ -33,9 +40,7 @@ absl::Status PlumeService::Answer(grpc::ServerContext& context, const Request& r
   PLUME_ASSIGN_OR_RETURN(const ServedModel* model,
                          models_.Find(request.model(), ModelInput::kSequences));
   PLUME_ASSIGN_OR_RETURN(const Query query, ToQuery(request, model->encoder->info()));
-  PLUME_RETURN_IF_ERROR(engine_.CheckCallSize(request.sequences_size(), 0));
-  const std::vector<std::string_view> sequences(request.sequences().begin(),
-                                                request.sequences().end());
+  PLUME_ASSIGN_OR_RETURN(const auto sequences, SequencesOf(request, engine_));
   ResultStream stream(writer, ProvenanceOf(*model, query));
   const auto deliver = [&](absl::StatusOr<ProteinResult> result) {
     if (!result.ok()) return stream.Send(result.status());
@@ -66,6 +71,30 @@ grpc::Status PlumeService::PredictContacts(
     grpc::ServerWriter<v1::PredictContactsResponse>* writer) {
   return gate_.Pass("PredictContacts", *context,
                     [&] { return Answer(*context, *request, v1::DATA_TYPE_FLOAT32, *writer); });
+}
+
+grpc::Status PlumeService::Annotate(grpc::ServerContext* context,
+                                    const v1::AnnotateRequest* request,
+                                    grpc::ServerWriter<v1::AnnotateResponse>* writer) {
+  return gate_.Pass("Annotate", *context, [&]() -> absl::Status {
+    PLUME_ASSIGN_OR_RETURN(const auto found, models_.FindLabelHead(request->head()));
+    PLUME_ASSIGN_OR_RETURN(const AnnotationQuery query, ToQuery(*request));
+    PLUME_ASSIGN_OR_RETURN(const auto sequences, SequencesOf(*request, engine_));
+    const auto [model, head] = found;
+    const auto annotate = [&](absl::StatusOr<ProteinResult> protein) -> absl::StatusOr<v1::Result> {
+      PLUME_RETURN_IF_ERROR(protein.status());
+      PLUME_ASSIGN_OR_RETURN(
+          const Annotations annotations,
+          engine_.Annotate(*head, std::move(protein->embeddings), protein->residues, query));
+      return ToMessage(*protein, annotations, *head, query.attention);
+    };
+    ResultStream stream(*writer, ProvenanceOf(*model));
+    const auto deliver = [&](absl::StatusOr<ProteinResult> protein) {
+      return stream.Send(annotate(std::move(protein)));
+    };
+    const Query states = {.layers = {model->encoder->info().layers}, .pooling = Pooling::kNone};
+    return engine_.Compute(*model, sequences, states, {deliver, StillWaiting(*context)});
+  });
 }
 
 grpc::Status PlumeService::TokenizeStructure(

@@ -23,6 +23,9 @@ class PlumeService final : public v1::PlumeService::Service {
                                const v1::PredictContactsRequest* request,
                                grpc::ServerWriter<v1::PredictContactsResponse>* writer) override;
 
+  grpc::Status Annotate(grpc::ServerContext* context, const v1::AnnotateRequest* request,
+                        grpc::ServerWriter<v1::AnnotateResponse>* writer) override;
+
   grpc::Status TokenizeStructure(
       grpc::ServerContext* context, const v1::TokenizeStructureRequest* request,
       grpc::ServerWriter<v1::TokenizeStructureResponse>* writer) override;

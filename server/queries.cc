@@ -95,4 +95,13 @@ absl::StatusOr<Query> ToQuery(const v1::PredictContactsRequest& request,
   return query;
 }
 
+absl::StatusOr<AnnotationQuery> ToQuery(const v1::AnnotateRequest& request) {
+  constexpr size_t kMostResidues = 1000;
+  AnnotationQuery query = {.top = request.top(), .attention = request.attention()};
+  if (request.has_residues()) query.residues = request.residues();
+  if (query.residues <= kMostResidues) return query;
+  return InvalidArgument("residues is ", query.residues, ", over the limit of ", kMostResidues,
+                         "; ask for the attention instead");
+}
+
 }  // namespace plume

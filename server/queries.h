@@ -4,11 +4,13 @@
 #include "absl/status/statusor.h"
 #include "core/encoder/encoder.h"
 #include "core/inference/protein_job.h"
+#include "core/labels/label_head.h"
 #include "plume/v1/plume.pb.h"
 
 namespace plume {
 
 absl::StatusOr<Query> ToQuery(const v1::EmbedRequest& request, const EncoderInfo& model);
 absl::StatusOr<Query> ToQuery(const v1::PredictContactsRequest& request, const EncoderInfo& model);
+absl::StatusOr<AnnotationQuery> ToQuery(const v1::AnnotateRequest& request);
 
 }  // namespace plume

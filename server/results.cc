@@ -66,10 +66,7 @@ void AddPairs(v1::Result& message, std::span<const Contact> contacts) {
   AddTensor(message, "probabilities", v1::DATA_TYPE_FLOAT32, {contacts.size()}, probabilities);
 }
 
-}  // namespace
-
-absl::StatusOr<v1::Result> ToMessage(const ProteinResult& result, const Query& query,
-                                     v1::DataType type) {
+v1::Result Describe(const ProteinResult& result) {
   v1::Result message;
   message.set_residues(result.residues);
   message.set_input_length(result.input_length);
@@ -80,7 +77,14 @@ absl::StatusOr<v1::Result> ToMessage(const ProteinResult& result, const Query& q
     added.set_kind(ToKind(notice.kind));
     added.set_message(notice.message);
   }
+  return message;
+}
 
+}  // namespace
+
+absl::StatusOr<v1::Result> ToMessage(const ProteinResult& result, const Query& query,
+                                     v1::DataType type) {
+  v1::Result message = Describe(result);
   const size_t length = result.residues.size();
   if (!query.layers.empty()) {
     std::vector<size_t> shape;
@@ -100,6 +104,23 @@ absl::StatusOr<v1::Result> ToMessage(const ProteinResult& result, const Query& q
     AddTensor(message, "contacts", v1::DATA_TYPE_FLOAT32, {length, length}, result.contacts);
   }
   if (query.top_pairs) AddPairs(message, result.top_pairs);
+  return message;
+}
+
+v1::Result ToMessage(const ProteinResult& protein, const Annotations& annotations,
+                     const LabelHead& head, bool with_attention) {
+  v1::Result message = Describe(protein);
+  for (const auto& [id, probability, residues] : annotations.labels) {
+    v1::Annotation& added = *message.add_annotations();
+    added.set_label(head.labels[id]);
+    added.set_probability(probability);
+    added.set_predicted(probability >= head.thresholds[id]);
+    for (const uint32_t position : residues) added.add_residues(position + 1);
+  }
+  if (with_attention) {
+    AddTensor(message, "attention", v1::DATA_TYPE_FLOAT32,
+              {annotations.labels.size(), protein.residues.size()}, annotations.attention);
+  }
   return message;
 }
 
@@ -129,20 +150,28 @@ v1::Error ToError(const absl::Status& status) {
 }
 
 absl::Status SendInParts(v1::Result result, absl::FunctionRef<absl::Status(v1::Result)> send) {
-  google::protobuf::RepeatedPtrField<v1::Tensor> tensors;
-  tensors.Swap(result.mutable_tensors());
+  auto annotations = std::exchange(*result.mutable_annotations(), {});
+  auto tensors = std::exchange(*result.mutable_tensors(), {});
   const uint32_t index = result.index();
   size_t room = kPartBytes;
+  const auto make_room = [&] {
+    if (room > 0) return absl::OkStatus();
+    room = kPartBytes;
+    result.set_more(true);
+    absl::Status status = send(std::exchange(result, {}));
+    result.set_index(index);
+    return status;
+  };
+  for (v1::Annotation& annotation : annotations) {
+    PLUME_RETURN_IF_ERROR(make_room());
+    room -= std::min(room, RoundUp(annotation.ByteSizeLong(), sizeof(double)));
+    result.mutable_annotations()->Add(std::move(annotation));
+  }
   for (v1::Tensor& tensor : tensors) {
     const std::string data = std::exchange(*tensor.mutable_data(), {});
     std::string_view left = data;
     do {
-      if (room == 0) {
-        result.set_more(true);
-        PLUME_RETURN_IF_ERROR(send(std::exchange(result, {})));
-        result.set_index(index);
-        room = kPartBytes;
-      }
+      PLUME_RETURN_IF_ERROR(make_room());
       const size_t bytes = std::min(room, left.size());
       v1::Tensor& piece = *result.add_tensors() = tensor;
       piece.set_data(left.substr(0, bytes));

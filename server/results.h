@@ -4,6 +4,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/inference/protein_job.h"
+#include "core/labels/label_head.h"
 #include "core/structure/structure_encoder.h"
 #include "plume/v1/result.pb.h"
 
@@ -12,6 +13,8 @@ namespace plume {
 // Each gives the whole result as one message of any size.
 absl::StatusOr<v1::Result> ToMessage(const ProteinResult& result, const Query& query,
                                      v1::DataType type);
+v1::Result ToMessage(const ProteinResult& protein, const Annotations& annotations,
+                     const LabelHead& head, bool with_attention);
 v1::Result ToMessage(const StructureTokens& result, bool with_latents);
 
 v1::Error ToError(const absl::Status& status);

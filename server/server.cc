@@ -8,10 +8,8 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
-#include "core/base/cpu_count.h"
 #include "core/base/secret_file.h"
 #include "core/base/status.h"
-#include "core/kernels/instruction_sets.h"
 #include "server/plume_service.h"
 #include "server/security.h"
 #include "server/tensors/inference_service.h"
@@ -58,9 +56,9 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> Build(
 
 // Each part uses those above it.
 struct Server::Parts {
-  Parts(const ServerOptions& options, std::string token)
-      : pool(options.threads > 0 ? options.threads : AvailableCpus()),
-        engine(options, metrics),
+  Parts(const ServerOptions& options, size_t threads, std::string token)
+      : pool(threads),
+        engine(options, pool, metrics),
         gate(std::move(token), metrics),
         service(models, engine, gate) {}
 
@@ -81,14 +79,10 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   }
   PLUME_ASSIGN_OR_RETURN(const auto credentials, LoadCredentials(options.security));
   PLUME_ASSIGN_OR_RETURN(std::string token, ReadToken(options.security.token_file));
-  if (!options.instruction_set.empty()) {
-    PLUME_RETURN_IF_ERROR(UseInstructionSet(options.instruction_set));
-  }
+  PLUME_ASSIGN_OR_RETURN(const size_t threads, PrepareToCompute(options));
 
-  auto parts = std::make_unique<Parts>(options, std::move(token));
-  const auto names =
-      options.models.empty() ? std::vector<std::string>{kDefaultModel} : options.models;
-  PLUME_ASSIGN_OR_RETURN(parts->models, Models::Load(names, parts->pool));
+  auto parts = std::make_unique<Parts>(options, threads, std::move(token));
+  PLUME_ASSIGN_OR_RETURN(parts->models, Models::Load(options, parts->pool));
   for (const ServedModel& model : parts->models.all()) {
     if (options.warm_up) PLUME_RETURN_IF_ERROR(parts->engine.WarmUp(model));
   }

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_format.h"
 #include "client/commands/table_output.h"
+#include "client/formats/canvas.h"
 #include "client/formats/contact_picture.h"
 #include "core/base/status.h"
 
@@ -90,9 +91,7 @@ absl::StatusOr<std::unique_ptr<Output>> CreatePairTable(const std::string& path)
 std::unique_ptr<Output> CreatePairSummary() { return std::make_unique<PairSummary>(); }
 
 absl::StatusOr<std::unique_ptr<Output>> CreatePictures(const std::string& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) return InvalidArgument("cannot create the folder ", folder, ": ", error.message());
+  PLUME_RETURN_IF_ERROR(CreatePictureFolder(folder));
   return std::make_unique<Pictures>(folder);
 }
 

@@ -33,21 +33,32 @@ absl::StatusOr<size_t> CountResidues(const std::string& path) {
 
 // All that decides a model's results, whatever it is called.
 std::string Identity(const v1::Model& model) {
-  return absl::StrCat(model.revision(), model.checksum(), " ", model.precision());
+  std::string identity = absl::StrCat(model.revision(), model.checksum(), " ", model.precision());
+  for (const v1::Head& head : model.fitted_heads())
+    absl::StrAppend(&identity, " ", head.checksum());
+  return identity;
 }
 
-absl::StatusOr<std::string> IdentityOf(const std::string& name, v1::Capability needs,
+// Of the model that will answer.
+absl::StatusOr<std::string> IdentityOf(const JobOptions& options, v1::Capability needs,
                                        const Connection& connection) {
   PLUME_ASSIGN_OR_RETURN(const v1::ListModelsResponse listed, ListModels(connection));
+  const auto& [name, head] = std::tie(options.model, options.head);
   std::vector<std::string> names;
   for (const v1::Model& model : listed.models()) {
-    if (name.empty() ? std::ranges::count(model.capabilities(), needs) > 0 : name == model.name()) {
+    if ((name.empty() ? std::ranges::count(model.capabilities(), needs) > 0
+                      : name == model.name()) &&
+        (head.empty() || std::ranges::count(model.fitted_heads(), head, &v1::Head::name) > 0)) {
       return Identity(model);
     }
     names.push_back(model.name());
+    for (const v1::Head& fitted : model.fitted_heads()) {
+      absl::StrAppend(&names.back(), " with the ", fitted.kind(), " head '", fitted.name(), "'");
+    }
   }
   return absl::NotFoundError(absl::StrCat("the server has no model ",
                                           name.empty() ? "for this command" : "'" + name + "'",
+                                          head.empty() ? "" : " with the head '" + head + "'",
                                           "; it has ", absl::StrJoin(names, ", ")));
 }
 
@@ -175,7 +186,7 @@ absl::Status RunJob(const JobOptions& options, const Job& job, const JobInput& i
   RecordReader& reader = input.reader;
   PLUME_ASSIGN_OR_RETURN(const Connection connection, connect());
   const Client client(connection.channel, connection.token);
-  PLUME_ASSIGN_OR_RETURN(const std::string model, IdentityOf(options.model, job.needs, connection));
+  PLUME_ASSIGN_OR_RETURN(const std::string model, IdentityOf(options, job.needs, connection));
 
   std::unique_ptr<Journal> journal;
   if (options.journal && !options.output.empty()) {

@@ -20,6 +20,7 @@ struct JobOptions {
   std::string fasta;
   std::string output;  // Empty for standard output.
   std::string model;   // Empty for the default.
+  std::string head;
   std::string long_policy = "window";
   bool resume = false;
   bool journal = true;
@@ -47,7 +48,8 @@ struct Job {
   template <typename Request>
   void SetRequest(Request request) {
     make_call = [request](const Client& client) { return CallWith(client, request); };
-    request.clear_model();
+    // The same model may go by another name. Its checksum is compared instead.
+    if constexpr (requires { request.model(); }) request.clear_model();
     options += request.SerializeAsString();
   }
 

@@ -20,14 +20,11 @@ class ChainReader final : public RecordReader {
       : files_(files.begin(), files.end()), options_(options) {}
 
   absl::StatusOr<std::optional<Record>> Next() override {
-    if (records_.empty() && files_.empty()) return std::nullopt;
-    if (records_.empty()) {
+    if (records_.empty() && !files_.empty()) {
       Read(files_.front());
       files_.pop_front();
     }
-    Record record = std::move(records_.front());
-    records_.pop_front();
-    return record;
+    return records_.Next();
   }
 
  private:
@@ -36,7 +33,7 @@ class ChainReader final : public RecordReader {
     const std::string name = absl::StrReplaceAll(StructureName(file), {{" ", "_"}});
     const auto chains = ReadProteinChains(path, options_.chains);
     if (!chains.ok()) {
-      records_.push_back({.header = name, .status = chains.status(), .file = file, .work = 1});
+      records_.Add({.header = name, .status = chains.status(), .file = file, .work = 1});
       return;
     }
     for (const ProteinChain& chain : *chains) {
@@ -45,20 +42,20 @@ class ChainReader final : public RecordReader {
       if (options_.numbering == "author") {
         backbone.mutable_residue_numbers()->Add(chain.numbers.begin(), chain.numbers.end());
       }
-      records_.push_back({.header = chain.name.empty() ? name : name + "_" + chain.name,
-                          .sequence = backbone.SerializeAsString(),
-                          .file = file,
-                          .details = {{"file", file},
-                                      {"chain", chain.name},
-                                      {"residues", chain.residues},
-                                      {"amino_acids", chain.sequence}},
-                          .work = 1.0 / chains->size()});
+      records_.Add({.header = chain.name.empty() ? name : name + "_" + chain.name,
+                    .sequence = backbone.SerializeAsString(),
+                    .file = file,
+                    .details = {{"file", file},
+                                {"chain", chain.name},
+                                {"residues", chain.residues},
+                                {"amino_acids", chain.sequence}},
+                    .work = 1.0 / chains->size()});
     }
   }
 
   std::deque<std::string> files_;
   const TokenizeOptions& options_;
-  std::deque<Record> records_;
+  RecordList records_;
 };
 
 absl::Status AddTokenRows(const RecordInfo& record, const Reply& reply, TableWriter& table) {

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
@@ -75,6 +76,13 @@ absl::StatusOr<std::string> ReadText(const std::string& path, size_t max_bytes) 
     }
     absl::StrAppend(&text, absl::StripPrefix(line, kByteOrderMark), "\n");
   }
+}
+
+std::string_view Trimmed(std::string_view text) {
+  do {
+    text = absl::StripAsciiWhitespace(text);
+  } while (absl::ConsumePrefix(&text, kNoBreakSpace) || absl::ConsumeSuffix(&text, kNoBreakSpace));
+  return text;
 }
 
 bool IsText(std::string_view bytes) {

@@ -13,6 +13,7 @@
 namespace plume {
 
 inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+inline constexpr std::string_view kNoBreakSpace = "\u00a0";
 
 // Lines of a file that may be gzipped, ending in LF, CRLF or CR.
 class LineReader {
@@ -45,6 +46,9 @@ class LineReader {
 
 // A whole file as LineReader sees it, with LF line ends and no byte-order mark.
 absl::StatusOr<std::string> ReadText(const std::string& path, size_t max_bytes);
+
+// Without white space at either end, be it the no-break space that comes with pasted text.
+std::string_view Trimmed(std::string_view text);
 
 // UTF-8 without NUL.
 bool IsText(std::string_view bytes);

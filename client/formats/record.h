@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include <deque>
 #include "absl/status/statusor.h"
 
 namespace plume {
@@ -34,6 +35,23 @@ class RecordReader {
 
   // Nothing at the end. An error means that the rest cannot be read.
   virtual absl::StatusOr<std::optional<Record>> Next() = 0;
+};
+
+// Records that are in memory already.
+class RecordList final : public RecordReader {
+ public:
+  void Add(Record record) { records_.push_back(std::move(record)); }
+  bool empty() const { return records_.empty(); }
+
+  absl::StatusOr<std::optional<Record>> Next() override {
+    if (empty()) return std::nullopt;
+    Record record = std::move(records_.front());
+    records_.pop_front();
+    return record;
+  }
+
+ private:
+  std::deque<Record> records_;
 };
 
 }  // namespace plume

@@ -2,6 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "client/formats/line_reader.h"
 
 namespace plume {
 namespace {
@@ -17,7 +18,6 @@ bool IsWindowsDevice(std::string_view key) {
 
 std::string SafeName(std::string_view header) {
   std::string key;
-  constexpr std::string_view kNoBreakSpace = "\u00a0";
   for (const char c : header.substr(0, header.find(kNoBreakSpace))) {
     if (absl::ascii_isspace(c) || key.size() == kMaxKeyLength) break;
     if ((c & 0xC0) == 0x80) continue;  // The rest of a UTF-8 character.

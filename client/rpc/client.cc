@@ -21,6 +21,7 @@ void Join(v1::Result& whole, v1::Result& part) {
       tensors.Add(std::move(piece));
     }
   }
+  whole.mutable_annotations()->MergeFrom(part.annotations());
   whole.set_more(part.more());
 }
 
@@ -99,6 +100,12 @@ absl::Status Client::Call(grpc::ClientContext& context, const v1::TokenizeStruct
                           OnReply on_reply) const {
   return ReadReplies(context, *stub_->TokenizeStructure(WithToken(context), request),
                      request.backbones_size(), on_reply);
+}
+
+absl::Status Client::Call(grpc::ClientContext& context, const v1::AnnotateRequest& request,
+                          OnReply on_reply) const {
+  return ReadReplies(context, *stub_->Annotate(WithToken(context), request),
+                     request.sequences_size(), on_reply);
 }
 
 }  // namespace plume

@@ -52,6 +52,8 @@ class Client {
                     OnReply on_reply) const;
   absl::Status Call(grpc::ClientContext& context, const v1::TokenizeStructureRequest& request,
                     OnReply on_reply) const;
+  absl::Status Call(grpc::ClientContext& context, const v1::AnnotateRequest& request,
+                    OnReply on_reply) const;
 
  private:
   grpc::ClientContext* WithToken(grpc::ClientContext& context) const;

@@ -32,6 +32,7 @@ void Describe(const TensorSpec& spec, const AxisLengths& fixed, Metadata::Tensor
     tensor.add_shape(fixed.contains(axis) ? static_cast<int64_t>(fixed.at(axis)) : -1);
   }
   if (spec.datatype == kAnyFloat) properties["float_datatypes"] = "FP32,FP64";
+  if (spec.axes == kAnyAxes) properties["ranks"] = "1-8";
   if (spec.optional) {
     std::string& names = properties["optional_inputs"];
     absl::StrAppend(&names, names.empty() ? "" : ",", spec.name);

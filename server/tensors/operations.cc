@@ -5,6 +5,7 @@
 #include "core/base/status.h"
 #include "core/contacts/attention_contact_prediction.h"
 #include "core/structure/relative_position_embedding.h"
+#include "server/tensors/label_operations.h"
 
 namespace plume {
 namespace {
@@ -80,7 +81,7 @@ std::vector<TensorSpec> ContactInputsAnd(std::vector<TensorSpec> more) {
 }  // namespace
 
 std::vector<TensorOperation> TensorOperations() {
-  return {
+  std::vector<TensorOperation> all = {
       {"attention_contact_prediction",
        {.inputs = ContactInputsAnd({}),
         .outputs = {{"features", kAnyFloat, "BTTC"},
@@ -104,6 +105,8 @@ std::vector<TensorOperation> TensorOperations() {
        EmbedRelativePositions<float>,
        EmbedRelativePositions<double>},
   };
+  std::ranges::move(LabelOperations(), std::back_inserter(all));
+  return all;
 }
 
 }  // namespace plume

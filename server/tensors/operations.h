@@ -13,7 +13,7 @@ struct TensorOperation {
   std::string name;
   Signature signature;
   absl::Status (*in_float)(TensorCall&);
-  absl::Status (*in_double)(TensorCall&);
+  absl::Status (*in_double)(TensorCall&);  // Null if no tensor is kAnyFloat.
 };
 
 std::vector<TensorOperation> TensorOperations();

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
 
@@ -48,6 +49,14 @@ absl::StatusOr<std::vector<std::string_view>> SplitStrings(std::string_view raw,
                          " strings, each with a prefix of its length as a little-endian uint32");
 }
 
+// Some clients can send only strings.
+std::optional<int64_t> AsInteger(const inference::InferParameter& value) {
+  if (value.has_int64_param()) return value.int64_param();
+  if (value.has_bool_param()) return value.bool_param() ? 1 : 0;
+  if (int64_t number = 0; absl::SimpleAtoi(value.string_param(), &number)) return number;
+  return std::nullopt;
+}
+
 std::pair<const void*, size_t> TypedValues(const InferTensorContents& contents,
                                            std::string_view datatype) {
   const auto of = [](const auto& values) {
@@ -81,9 +90,13 @@ absl::StatusOr<TensorCall> TensorCall::Parse(const inference::ModelInferRequest&
   for (const auto& [name, value] : request.parameters()) {
     // Triton's clients add these two for its scheduler.
     if (name == "priority" || name == "timeout") continue;
-    if (std::ranges::count(signature.parameters, name) == 0 || !value.has_string_param()) {
+    const bool text =
+        std::ranges::count(signature.parameters, name) > 0 && value.has_string_param();
+    if (!text &&
+        (std::ranges::count(signature.integer_parameters, name) == 0 || !AsInteger(value))) {
       return InvalidArgument("parameter ", Quoted(name), " is not one of this model's strings: [",
-                             absl::StrJoin(signature.parameters, ", "), "]");
+                             absl::StrJoin(signature.parameters, ", "), "] or integers: [",
+                             absl::StrJoin(signature.integer_parameters, ", "), "]");
     }
   }
   TensorCall call(request, signature, max_reply_mib, response);
@@ -106,13 +119,15 @@ absl::Status TensorCall::ReadInput(int index) {
                          FindSpec(signature_->inputs, input.name(), "input"));
   if (Has(spec->name)) return InvalidArgument("it is given twice");
   PLUME_RETURN_IF_ERROR(BindType(*spec, input.datatype()));
-  if (input.shape_size() != spec->axes.size() ||
+  if (spec->axes == kAnyAxes) any_axes_.assign("01234567", std::clamp(input.shape_size(), 1, 8));
+  if (input.shape_size() != AxesOf(*spec).size() ||
       std::ranges::any_of(input.shape(), [](int64_t length) { return length < 0; })) {
-    return InvalidArgument("its shape must be ", spec->axes.size(), " lengths, none negative");
+    return InvalidArgument("its shape must be ", AxesOf(*spec).size(), " lengths, none negative");
   }
   Given& given = inputs_[spec->name];
   given.shape.assign(input.shape().begin(), input.shape().end());
   PLUME_ASSIGN_OR_RETURN(const size_t count, BindShape(*spec, given.shape));
+  given.count = count;
 
   if (request_->raw_input_contents().empty()) {
     const auto [data, size] = TypedValues(input.contents(), input.datatype());
@@ -151,9 +166,9 @@ absl::StatusOr<size_t> TensorCall::BindShape(const TensorSpec& spec,
                                              const std::vector<size_t>& shape) {
   double extent = 1;  // A double cannot overflow, and is exact up to the limits below.
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const size_t known = axes_.try_emplace(spec.axes[axis], shape[axis]).first->second;
+    const size_t known = axes_.try_emplace(AxesOf(spec)[axis], shape[axis]).first->second;
     if (known != shape[axis]) {
-      return InvalidArgument("axis ", axis, " (", spec.axes.substr(axis, 1), ") has length ",
+      return InvalidArgument("axis ", axis, " (", AxesOf(spec).substr(axis, 1), ") has length ",
                              shape[axis], " but must have ", known, ", as elsewhere in the call");
     }
     extent *= std::max<size_t>(1, shape[axis]);
@@ -184,7 +199,7 @@ absl::Status TensorCall::CheckReplySize() const {
   double mib = 0;
   for (const TensorSpec* spec : outputs_) {
     double bytes = ElementBytes(TypeOf(*spec));
-    for (const char axis : spec->axes) bytes *= axes_.contains(axis) ? Length(axis) : 0;
+    for (const char axis : AxesOf(*spec)) bytes *= axes_.contains(axis) ? Length(axis) : 0;
     mib += std::ldexp(bytes, -20);
   }
   if (mib <= max_reply_mib_) return absl::OkStatus();
@@ -207,6 +222,11 @@ std::string TensorCall::Parameter(const std::string& name, const std::string& ot
   return found == request_->parameters().end() ? otherwise : found->second.string_param();
 }
 
+std::optional<int64_t> TensorCall::Integer(const std::string& name) const {
+  const auto found = request_->parameters().find(name);
+  return found == request_->parameters().end() ? std::nullopt : AsInteger(found->second);
+}
+
 void TensorCall::SetReplyParameter(const std::string& name, const std::string& value) {
   (*response_->mutable_parameters())[name].set_string_param(value);
 }
@@ -224,7 +244,7 @@ void* TensorCall::OutputBytes(const std::string& name) {
     output.set_name(spec.name);
     output.set_datatype(TypeOf(spec));
     size_t bytes = ElementBytes(output.datatype());
-    for (const char axis : spec.axes) {
+    for (const char axis : AxesOf(spec)) {
       output.add_shape(Length(axis));
       bytes *= Length(axis);
     }

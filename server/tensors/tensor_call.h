@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include <optional>
+#include <span>
 #include "absl/log/check.h"
 #include "absl/status/statusor.h"
 #include "core/base/tensor.h"
@@ -17,6 +19,9 @@ namespace plume {
 
 // FP32 or FP64, the same for every such tensor of a call.
 inline constexpr const char* kAnyFloat = "FP32|FP64";
+
+// One to eight axes, the same for every such tensor of a call.
+inline constexpr const char* kAnyAxes = "*";
 
 struct TensorSpec {
   std::string name;
@@ -33,6 +38,7 @@ struct Signature {
   std::vector<TensorSpec> outputs;
   AxisLengths fixed_axes;
   std::vector<std::string> parameters;  // Strings, all optional.
+  std::vector<std::string> integer_parameters;
 };
 
 class TensorCall {
@@ -48,6 +54,16 @@ class TensorCall {
   bool is_double() const { return float_type_ == "FP64"; }
   size_t Length(char axis) const { return axes_.at(axis); }
   std::string Parameter(const std::string& name, const std::string& otherwise) const;
+  std::optional<int64_t> Integer(const std::string& name) const;
+
+  const std::vector<size_t>& ShapeOf(const std::string& input) const {
+    return inputs_.at(input).shape;
+  }
+
+  template <typename T>
+  std::span<const T> Values(const std::string& input) const {
+    return {static_cast<const T*>(inputs_.at(input).data), inputs_.at(input).count};
+  }
 
   // T must be the input's type, with uint8_t for BOOL.
   template <typename T, size_t kRank>
@@ -83,6 +99,7 @@ class TensorCall {
   struct Given {
     std::vector<size_t> shape;
     const void* data = nullptr;
+    size_t count = 0;
     std::vector<std::string_view> strings;
   };
 
@@ -94,6 +111,9 @@ class TensorCall {
   absl::StatusOr<size_t> BindShape(const TensorSpec& spec, const std::vector<size_t>& shape);
   absl::Status ChooseOutputs();
   absl::Status CheckReplySize() const;
+  std::string AxesOf(const TensorSpec& spec) const {
+    return spec.axes == kAnyAxes ? any_axes_ : spec.axes;
+  }
   std::string TypeOf(const TensorSpec& spec) const;
   void* OutputBytes(const std::string& name);
 
@@ -105,6 +125,7 @@ class TensorCall {
   std::vector<const TensorSpec*> outputs_;
   AxisLengths axes_;
   std::string float_type_;
+  std::string any_axes_;
 };
 
 }  // namespace plume

@@ -108,3 +108,22 @@ def test_structure_tokens_match_the_esm_package():
         with pytest.raises(ValueError, match="list of backbones"):
             client.tokenize(backbone)
     np.testing.assert_array_equal(result.tokens, recorded["numbered/tokens"])
+
+
+def test_annotations_are_those_of_the_command(tmp_path):
+    rows = [f"p{i},MK{'WC'[i % 2] * (i + 3)},{'WC'[i % 2]}" for i in range(20)]
+    (tmp_path / "table.csv").write_text("\n".join(["id,sequence,labels", *rows]))
+    command = [ROOT / "bazel-bin/client/plume"]
+    model = ["-m", ROOT / "tests/data/tiny"]
+    subprocess.run(
+        [*command, "fit-labels", "table.csv", "-o", "h", *model], cwd=tmp_path, check=True
+    )
+    table = subprocess.check_output(
+        [*command, "annotate", "-", "--head", tmp_path / "h", "--top", "2"], input=b">a\nMKWWW"
+    )
+    with serve("--head", tmp_path / "h") as address, plume.Client(address) as client:
+        (found,) = client.annotate(["MKWWW"], top=2)
+    assert [row.split("\t")[1] for row in table.decode().splitlines()[1:]] == [
+        a.label for a in found
+    ]
+    assert sorted(found[0].residues) == [1, 2, 3, 4, 5]

@@ -10,7 +10,7 @@ from google.protobuf.message_factory import GetMessageClass
 from numpy.typing import ArrayLike
 
 from plume.results import Array, Tensors, join
-from plume.v1 import model_pb2, result_pb2, structure_pb2
+from plume.v1 import labels_pb2, model_pb2, result_pb2, structure_pb2
 from plume.v1 import plume_pb2 as api
 
 Long = Literal["window", "full", "truncate", "refuse"]
@@ -135,6 +135,13 @@ class Client:
             request, sequences, long, lambda _, t: Pairs(t["pairs"], t["probabilities"])
         )
 
+    def annotate(
+        self, sequences: Iterable[str], *, head: str = "", top: int = 0, residues: int = 5
+    ) -> list[list[result_pb2.Annotation]]:
+        """The `top` most probable labels, by default those that reach their thresholds."""
+        request = labels_pb2.AnnotateRequest(head=head, top=top, residues=residues)
+        return self._run(request, sequences, None, lambda result, _: list(result.annotations))
+
     def tokenize(
         self, backbones: Iterable[ArrayLike], residue_numbers: Iterable[Sequence[int]] | None = None
     ) -> list[StructureTokens]:
@@ -166,11 +173,14 @@ class Client:
         )
         return call(request, metadata=self._metadata)
 
-    def _run(self, request: Any, sequences: Iterable[str], long: Long, pick: Pick[T]) -> list[T]:
+    def _run(
+        self, request: Any, sequences: Iterable[str], long: Long | None, pick: Pick[T]
+    ) -> list[T]:
         if isinstance(sequences, str):
             raise TypeError("give a list of sequences, not one string")
-        request.model = self._model
-        request.long_policy = getattr(api, f"LONG_POLICY_{long.upper()}")
+        if long is not None:
+            request.model = self._model
+            request.long_policy = getattr(api, f"LONG_POLICY_{long.upper()}")
         return self._batches(request, request.sequences, [str(s) for s in sequences], pick)
 
     def _batches(self, request: Any, batch: Any, inputs: Sequence[Any], pick: Pick[T]) -> list[T]:

@@ -19,11 +19,14 @@ _TYPES = {
 
 
 def join(parts: Iterable[result_pb2.Result]) -> Iterator[tuple[result_pb2.Result, Tensors]]:
-    """Yields each result's first part, and its whole tensors."""
+    """Yields each result's first part, with the annotations of all, and its whole tensors."""
     first = None
     pieces: dict[str, list[result_pb2.Tensor]] = {}
     for part in parts:
-        first = part if first is None else first
+        if first is None:
+            first = part
+        else:
+            first.annotations.extend(part.annotations)
         for piece in part.tensors:
             pieces.setdefault(piece.name, []).append(piece)
         if not part.more:

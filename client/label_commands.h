@@ -1,0 +1,12 @@
+// Each adds a command's flags, and returns what to run once they are parsed.
+#pragma once
+
+#include "core/base/program.h"
+
+namespace plume {
+
+Action DefineFitLabels(CLI::App& command);
+Action DefineAnnotate(CLI::App& command);
+Action DefineEvaluate(CLI::App& command);
+
+}  // namespace plume

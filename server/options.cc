@@ -1,0 +1,15 @@
+#include "server/options.h"
+
+#include "core/base/cpu_count.h"
+#include "core/base/status.h"
+#include "core/kernels/instruction_sets.h"
+
+namespace plume {
+
+absl::StatusOr<size_t> PrepareToCompute(const ServerOptions& options) {
+  if (!options.instruction_set.empty())
+    PLUME_RETURN_IF_ERROR(UseInstructionSet(options.instruction_set));
+  return options.threads > 0 ? options.threads : AvailableCpus();
+}
+
+}  // namespace plume

@@ -1,0 +1,193 @@
+#include "server/tensors/label_operations.h"
+
+#include "core/base/status.h"
+#include "core/kernels/product.h"
+#include "core/labels/selectors.h"
+#include "core/labels/xml_attention.h"
+
+namespace plume {
+namespace {
+
+template <typename Real>
+NdArray<Real> InputX(const TensorCall& call) {
+  const std::span<const Real> values = call.Values<Real>("x");
+  return {call.ShapeOf("x"), {values.begin(), values.end()}};
+}
+
+template <typename Real>
+absl::Status SetY(TensorCall& call, const absl::StatusOr<NdArray<Real>>& y) {
+  if (y.ok()) call.SetOutput("y", y->values);
+  return y.status();
+}
+
+absl::StatusOr<std::optional<size_t>> Count(const TensorCall& call, const char* name) {
+  const std::optional<int64_t> count = call.Integer(name);
+  if (count.value_or(0) < 0) return InvalidArgument(name, " must not be negative");
+  return std::optional<size_t>(count);
+}
+
+absl::StatusOr<SortAxes> AxesOf(const TensorCall& call) {
+  PLUME_ASSIGN_OR_RETURN(const std::optional<size_t> size, Count(call, "sp_sz"));
+  return SortAxes{call.Integer("sort_dim").value_or(0), call.Integer("sp_dim").value_or(0),
+                  size.value_or(kDefaultSplitSize)};
+}
+
+template <typename Real>
+absl::Status RunTopKMax(TensorCall& call) {
+  PLUME_ASSIGN_OR_RETURN(const std::optional<size_t> k, Count(call, "k"));
+  return SetY(call, TopKMax(InputX<Real>(call), k, call.Integer("sort_dim").value_or(1)));
+}
+
+template <typename Real>
+absl::Status RunInattention(TensorCall& call) {
+  PLUME_ASSIGN_OR_RETURN(const std::optional<size_t> k, Count(call, "k"));
+  PLUME_ASSIGN_OR_RETURN(const SortAxes axes, AxesOf(call));
+  return SetY(call, Inattention(InputX<Real>(call), k, axes));
+}
+
+template <typename Real>
+absl::Status RunSplitSort(TensorCall& call) {
+  PLUME_ASSIGN_OR_RETURN(const SortAxes axes, AxesOf(call));
+  return SetY(call,
+              SplitSort(InputX<Real>(call), axes, call.Integer("descending").value_or(0) != 0));
+}
+
+// Member `b` of a batch of matrices.
+ConstMatrixView Member(const TensorCall& call, const char* name, size_t b) {
+  const auto batch = call.Input<float, 3>(name);
+  return {batch.data + b * batch.strides[0], batch.shape[1], batch.shape[2]};
+}
+
+// A matrix, or a vector as one column.
+Matrix Whole(const TensorCall& call, const char* name) {
+  const std::vector<size_t>& shape = call.ShapeOf(name);
+  return Matrix::Map(call.Values<float>(name).data(), shape[0], shape.size() > 1 ? shape[1] : 1);
+}
+
+absl::Status SetMember(TensorCall& call, const char* name, size_t b, const Matrix& values) {
+  if (!values.allFinite()) return InvalidArgument("'", name, "' would not be finite");
+  if (auto* all = call.Output<float>(name))
+    std::ranges::copy(Values(values), all + b * values.size());
+  return absl::OkStatus();
+}
+
+absl::Status RunLinComb(TensorCall& call) {
+  if (!call.Has("weights")) PLUME_RETURN_IF_ERROR(call.SetLength('M', 1));
+  call.Output<float>("y");  // An empty batch has an output too.
+  for (size_t b = 0; b < call.Length('B'); ++b) {
+    const ConstMatrixView rows = Member(call, "x", b);
+    PLUME_RETURN_IF_ERROR(
+        SetMember(call, "y", b,
+                  call.Has("weights") ? LinComb(rows, Member(call, "weights", b)) : LinComb(rows)));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Scorer> ScorerOf(const TensorCall& call) {
+  const auto has = [&](const char* name) { return call.Has(name); };
+  const auto given = std::ranges::count_if(std::array{"label_embeddings", "table", "token_factors",
+                                                      "label_factors", "token_bias", "label_bias"},
+                                           has);
+  if (given == 1 && has("label_embeddings"))
+    return LinearAttention{{Whole(call, "label_embeddings")}};
+  if (given == 1 && has("table") && has("tokens"))
+    return PlantedAttention{Transposed(Whole(call, "table"))};
+  if (given == 4 && !has("label_embeddings") && !has("table") && has("tokens")) {
+    return DifferentiablePlantedAttention{{Whole(call, "token_factors")},
+                                          {Whole(call, "label_factors")},
+                                          {Whole(call, "token_bias")},
+                                          {Whole(call, "label_bias")}};
+  }
+  return InvalidArgument(
+      "give label_embeddings; or tokens and table; or tokens, token_factors, label_factors, "
+      "token_bias and label_bias");
+}
+
+absl::StatusOr<Text> TextOf(const TensorCall& call, size_t b) {
+  const size_t length = call.Length('T');
+  Text text(CopyOf(Member(call, "states", b)));
+  if (call.Has("mask")) {
+    const auto mask = call.Values<uint8_t>("mask").subspan(b * length, length);
+    text.padding.assign(mask.begin(), mask.end());
+  }
+  if (call.Has("label_embeddings")) return text;
+  for (const int64_t token : call.Values<int64_t>("tokens").subspan(b * length, length)) {
+    if (token < 0 || token >= call.Length('V')) {
+      return InvalidArgument("tokens[", b, "] has ", token, ", but there are ", call.Length('V'),
+                             " ids");
+    }
+    text.tokens.push_back(token);
+  }
+  return text;
+}
+
+absl::Status RunXmlAttention(TensorCall& call) {
+  XmlAttention attention;
+  PLUME_ASSIGN_OR_RETURN(attention.scorer, ScorerOf(call));
+  PLUME_ASSIGN_OR_RETURN(attention.keep, Count(call, "k"));
+  // These are held for one member whether or not they are asked for.
+  constexpr size_t kMostValues = size_t{1} << 26;
+  const size_t rank = call.Has("token_factors") ? call.Length('R') : 0;
+  const size_t length = call.Length('T');
+  if (call.Values<float>("states").empty() || call.Length('C') == 0 ||
+      length * rank > kMostValues ||
+      call.Length('C') * std::max(length, call.Length('D')) > kMostValues) {
+    return InvalidArgument("no axis may be empty, and C x T, C x D and T x R must be at most ",
+                           kMostValues);
+  }
+  for (const char* name : {"states", "label_embeddings", "table", "token_factors", "label_factors",
+                           "token_bias", "label_bias"}) {
+    const auto finite = [](float value) { return std::abs(value) < 1e12F; };
+    if (call.Has(name) && !std::ranges::all_of(call.Values<float>(name), finite)) {
+      return InvalidArgument("'", name, "' has NaN, or a value past 1e12");
+    }
+  }
+  for (size_t b = 0; b < call.Length('B'); ++b) {
+    PLUME_ASSIGN_OR_RETURN(const Text text, TextOf(call, b));
+    const XmlAttention::Output result = attention(text);
+    PLUME_RETURN_IF_ERROR(SetMember(call, "output", b, result.output));
+    PLUME_RETURN_IF_ERROR(SetMember(call, "weights", b, result.weights));
+    PLUME_RETURN_IF_ERROR(SetMember(call, "confidence", b, result.confidence));
+  }
+  return absl::OkStatus();
+}
+
+Signature Selector(const char* axes, std::vector<std::string> parameters) {
+  return {.inputs = {{"x", kAnyFloat, axes}},
+          .outputs = {{"y", kAnyFloat, axes}},
+          .integer_parameters = std::move(parameters)};
+}
+
+}  // namespace
+
+std::vector<TensorOperation> LabelOperations() {
+  constexpr bool kOptional = true;
+  return {
+      {"xml_attention",
+       {.inputs = {{"states", "FP32", "BTD"},
+                   {"mask", "BOOL", "BT", kOptional},
+                   {"tokens", "INT64", "BT", kOptional},
+                   {"label_embeddings", "FP32", "CD", kOptional},
+                   {"table", "FP32", "VC", kOptional},
+                   {"token_factors", "FP32", "VR", kOptional},
+                   {"label_factors", "FP32", "CR", kOptional},
+                   {"token_bias", "FP32", "V", kOptional},
+                   {"label_bias", "FP32", "C", kOptional}},
+        .outputs = {{"output", "FP32", "BCD"},
+                    {"weights", "FP32", "BTC"},
+                    {"confidence", "FP32", "BC"}},
+        .integer_parameters = {"k"}},
+       RunXmlAttention},
+      {"topkmax", Selector("BTC", {"k", "sort_dim"}), RunTopKMax<float>, RunTopKMax<double>},
+      {"inattention", Selector(kAnyAxes, {"k", "sort_dim", "sp_dim", "sp_sz"}),
+       RunInattention<float>, RunInattention<double>},
+      {"split_sort", Selector(kAnyAxes, {"sort_dim", "sp_dim", "sp_sz", "descending"}),
+       RunSplitSort<float>, RunSplitSort<double>},
+      {"lincomb",
+       {.inputs = {{"x", "FP32", "BTD"}, {"weights", "FP32", "BMT", kOptional}},
+        .outputs = {{"y", "FP32", "BMD"}}},
+       RunLinComb},
+  };
+}
+
+}  // namespace plume

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "server/tensors/operations.h"
+
+namespace plume {
+
+// xcube's label attention and its parts.
+std::vector<TensorOperation> LabelOperations();
+
+}  // namespace plume
