@@ -43,7 +43,9 @@ void JobFlags::AddFasta() {
 }
 
 void JobFlags::AddLongPolicy() {
-  command_.add_option("--long", options_.long_policy, "For proteins over 1,022 residues")
+  command_
+      .add_option("--long", options_.long_policy,
+                  "For proteins longer than the model was trained on")
       ->check(CLI::IsMember({"window", "full", "truncate", "refuse"}))
       ->capture_default_str();
 }
@@ -75,6 +77,14 @@ absl::StatusOr<Connection> JobFlags::Reach(std::unique_ptr<Server>& server) {
   }
   PLUME_ASSIGN_OR_RETURN(server, Server::Start(local_));
   return Connection{server->InProcessChannel()};
+}
+
+std::shared_ptr<JobFlags> FastaJobFlags(CLI::App& command, const char* output_help) {
+  auto job = std::make_shared<JobFlags>(command, kDefaultModel);
+  job->AddFasta();
+  job->AddResumableOutput(output_help);
+  job->AddLongPolicy();
+  return job;
 }
 
 }  // namespace plume

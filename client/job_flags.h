@@ -44,4 +44,7 @@ class JobFlags {
   ServerOptions local_;
 };
 
+// With FASTA, a resumable output and --long.
+std::shared_ptr<JobFlags> FastaJobFlags(CLI::App& command, const char* output_help);
+
 }  // namespace plume

@@ -5,9 +5,11 @@
 #include <memory>
 
 #include "absl/strings/str_format.h"
-#include "client/commands/contacts.h"
+#include "client/commands/classify.h"
 #include "client/commands/embed.h"
+#include "client/commands/score.h"
 #include "client/commands/tokenize.h"
+#include "client/contact_commands.h"
 #include "client/job_flags.h"
 #include "client/label_commands.h"
 #include "core/base/program.h"
@@ -16,14 +18,6 @@
 
 namespace plume {
 namespace {
-
-std::shared_ptr<JobFlags> FastaJobFlags(CLI::App& command, const char* output_help) {
-  auto job = std::make_shared<JobFlags>(command, kDefaultModel);
-  job->AddFasta();
-  job->AddResumableOutput(output_help);
-  job->AddLongPolicy();
-  return job;
-}
 
 Action DefineEmbed(CLI::App& command) {
   auto job = FastaJobFlags(command, "A .h5 or .npz file (default: print a summary)");
@@ -35,7 +29,8 @@ Action DefineEmbed(CLI::App& command) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->default_str("-1");
-  command.add_flag("--logits", options->logits, "Write [L, 33] logits in place of embeddings");
+  command.add_flag("--logits", options->logits,
+                   "Write each residue's logits in place of embeddings");
   command.add_option("--dtype", options->dtype, "The type stored in OUT")
       ->check(CLI::IsMember({"float32", "float16"}))
       ->capture_default_str();
@@ -43,19 +38,32 @@ Action DefineEmbed(CLI::App& command) {
   return [=] { return job->Run(RunEmbed, *options); };
 }
 
-Action DefineContacts(CLI::App& command) {
-  auto job = FastaJobFlags(
-      command, "Maps as .h5 or .npz, or pairs as .tsv (default: print the strongest pairs)");
-  auto options = std::make_shared<ContactsOptions>();
-  command.add_option("--top", options->top, "List this many pairs as TSV; L is the length")
-      ->type_name("N|L|L/5");
+Action DefineScore(CLI::App& command) {
+  auto job = std::make_shared<JobFlags>(command, kDefaultModel);
+  auto options = std::make_shared<ScoreOptions>();
+  job->AddFasta();
+  job->AddOutput("A .csv or .tsv file (default: print the table)");
   command
-      .add_option("--min-separation", options->min_separation, "The least j - i of a listed pair")
+      .add_option("--variants", options->variants,
+                  "With a column 'mutant' (default: every substitution)")
+      ->type_name("TABLE");
+  command.add_option("--offset", options->offset, "The number of the first residue")
       ->type_name("N")
-      ->default_str("6");
-  command.add_option("--png", options->png_folder, "Draw each map into this folder")
-      ->type_name("DIR");
-  return [=] { return job->Run(RunContacts, *options); };
+      ->capture_default_str();
+  command.add_option("--method", options->method, "wt-marginals needs one pass, not one per site")
+      ->check(CLI::IsMember({"masked-marginals", "wt-marginals"}))
+      ->capture_default_str();
+  command.add_option("--png", options->png, "Draw a heat map of the single substitutions")
+      ->type_name("FILE");
+  return [=] { return job->Run(RunScore, *options); };
+}
+
+Action DefineClassify(CLI::App& command) {
+  auto job = FastaJobFlags(command, "A .tsv or .csv file (default: print the table)");
+  auto options = std::make_shared<ClassifyOptions>();
+  command.add_flag("--all-classes", options->all_classes,
+                   "Not only the best of classes that exclude each other");
+  return [=] { return job->Run(RunClassify, *options); };
 }
 
 Action DefineTokenize(CLI::App& command) {
@@ -110,6 +118,9 @@ Action DefinePlume(CLI::App& app) {
   };
   add("embed", DefineEmbed, "Compute embeddings or logits for a FASTA file");
   add("contacts", DefineContacts, "Predict contact maps for a FASTA file");
+  add("fit-contacts", DefineFitContacts, "Fit a contact head to a model from known structures");
+  add("score", DefineScore, "Score substitutions of the one protein in a FASTA file");
+  add("classify", DefineClassify, "Apply a fine-tuned model's classifier to a FASTA file");
   add("tokenize", DefineTokenize, "Turn PDB and mmCIF files into ESM3 structure tokens");
   add("fit-labels", DefineFitLabels, "Fit a head that predicts the labels of a table of proteins");
   add("annotate", DefineAnnotate, "Predict labels for a FASTA file, with the residues behind them");

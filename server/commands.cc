@@ -97,6 +97,14 @@ CLI::App* AddComputeFlags(CLI::App& command, ServerOptions& options) {
   AddSize(group, "--max-residues", options.limits.max_residues, kMillion, "The longest sequence");
   AddSize(group, "--max-result-mib", options.limits.max_result_mib, 2000,
           "The largest result for one sequence");
+  const auto set_precision = [&options](const std::string& name) {
+    options.precision = name == NameOf(Precision::kInt8) ? Precision::kInt8 : Precision::kFloat32;
+  };
+  group
+      .add_option_function<std::string>("--precision", set_precision,
+                                        "int8 is faster and less exact")
+      ->check(CLI::IsMember({NameOf(Precision::kFloat32), NameOf(Precision::kInt8)}))
+      ->default_str(NameOf(options.precision));
   group.add_option("--instruction-set", options.instruction_set,
                    "Kernels to use, such as AVX2 (default: the CPU's best)");
   return &group;

@@ -35,6 +35,16 @@ absl::Status Engine::Compute(const ServedModel& model, std::span<const std::stri
   return RunPipeline(sequences, query, protein_limits_, *model.encoder, scheduler_, receiver);
 }
 
+absl::StatusOr<std::vector<absl::StatusOr<float>>> Engine::Score(
+    const ServedModel& model, std::span<const Token> wild_type,
+    std::span<const absl::StatusOr<Variant>> variants, ScoringMethod method,
+    const ScoringWatcher& watcher) {
+  PLUME_ASSIGN_OR_RETURN(
+      const Admission::Ticket ticket,
+      admission_.Admit(std::min(wild_type.size() * variants.size(), LookaheadTokens(scheduler_))));
+  return ScoreVariants(wild_type, variants, method, *model.encoder, scheduler_, watcher);
+}
+
 absl::StatusOr<Annotations> Engine::Annotate(const LabelHead& head, Matrix embeddings,
                                              std::string_view residues, AnnotationQuery query) {
   const Text text = head.Prepare(std::move(embeddings), residues);
@@ -87,10 +97,9 @@ absl::Status Engine::WarmUp(const ServedModel& model) const {
               model.structure_encoder->Tokenize({line}, at_once).status());
   }
   constexpr Token kAlanine = 5;
-  EncoderInput input = {.tokens = std::vector<Token>(kWindowResidues + 2, kAlanine),
-                        .layers = {model.encoder->info().layers}};
-  input.tokens.front() = kClsToken;
-  input.tokens.back() = kEosToken;
+  const EncoderInfo& info = model.encoder->info();
+  const EncoderInput input = {.tokens = WithEnds(std::vector(info.window_residues, kAlanine)),
+                              .layers = {info.layers}};
   const std::vector<const EncoderInput*> batch(
       DivideUp(scheduler_.batch_tokens(), input.tokens.size()), &input);
   return At(model.description.name(), model.encoder->Run(batch, [] { return false; })[0].status());

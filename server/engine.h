@@ -6,6 +6,7 @@
 #include "absl/status/status.h"
 #include "core/inference/admission.h"
 #include "core/inference/pipeline.h"
+#include "core/variants/scoring.h"
 #include "server/models.h"
 #include "server/options.h"
 
@@ -31,6 +32,12 @@ class Engine {
   // Checks the call's size, admits it and runs it as RunPipeline does.
   absl::Status Compute(const ServedModel& model, std::span<const std::string_view> sequences,
                        const Query& query, const Receiver& receiver);
+
+  // Admits the call and runs it as ScoreVariants does.
+  absl::StatusOr<std::vector<absl::StatusOr<float>>> Score(
+      const ServedModel& model, std::span<const Token> wild_type,
+      std::span<const absl::StatusOr<Variant>> variants, ScoringMethod method,
+      const ScoringWatcher& watcher);
 
   // Applies a label head to a protein's per-residue embeddings, in its turn on the compute threads.
   absl::StatusOr<Annotations> Annotate(const LabelHead& head, Matrix embeddings,

@@ -6,23 +6,29 @@
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
 #include "core/checkpoints/model_files.h"
+#include "core/contacts/stored_contact_head.h"
 #include "core/encoder/cpu_encoder.h"
-#include "core/sequences/windows.h"
+#include "core/encoder/load_transformer.h"
 
 namespace plume {
 namespace {
 
 v1::Model Describe(const EncoderInfo& info) {
   v1::Model model;
-  model.set_family("esm2");
+  model.set_family(info.family);
   model.set_layers(info.layers);
   model.set_width(info.width);
   model.set_heads(info.heads);
-  model.set_window_residues(kWindowResidues);
-  model.set_precision("float32");
+  model.set_window_residues(info.window_residues);
+  model.set_precision(NameOf(info.precision));
   model.add_capabilities(v1::CAPABILITY_EMBEDDINGS);
   if (info.logits.ok()) model.add_capabilities(v1::CAPABILITY_LOGITS);
   if (info.contacts.ok()) model.add_capabilities(v1::CAPABILITY_CONTACTS);
+  if (info.classifier.ok()) {
+    constexpr std::array<const char*, 3> kLinks = {"none", "softmax", "sigmoid"};
+    model.add_capabilities(v1::CAPABILITY_CLASSES);
+    model.set_class_link(kLinks[static_cast<size_t>(info.classifier->link)]);
+  }
   return model;
 }
 
@@ -32,7 +38,7 @@ v1::Model Describe(const StructureEncoder& encoder) {
   model.set_layers(encoder.layers());
   model.set_width(encoder.latent_width());
   model.set_heads(encoder.heads());
-  model.set_precision("float32");
+  model.set_precision(NameOf(Precision::kFloat32));
   model.add_capabilities(v1::CAPABILITY_STRUCTURE_TOKENS);
   return model;
 }
@@ -62,36 +68,29 @@ absl::StatusOr<std::vector<WantedModel>> ChooseModels(const std::vector<std::str
   return wanted;
 }
 
-absl::Status Attach(const std::string& name, StoredHead stored, ServedModel& model) {
+// Adds a label head to the model, or puts a contact head in the place of its own.
+absl::Status Attach(const std::string& name, StoredHead stored, TransformerWeights& weights,
+                    ServedModel& model) {
+  const bool second_for_contacts =
+      std::ranges::count(model.description.fitted_heads(), kContactHeadKind, &v1::Head::kind) > 0;
   v1::Head& description = *model.description.add_fitted_heads();
   description.set_name(name);
   description.set_kind(stored.kind);
   description.set_checksum(stored.checksum);
-  if (stored.kind != kLabelHeadKind) return InvalidArgument("its kind is not 'labels'");
+  if (stored.kind == kContactHeadKind) {
+    if (second_for_contacts) return InvalidArgument("a model takes only one contact head");
+    PLUME_ASSIGN_OR_RETURN(
+        weights.contact_head,
+        ContactHeadFrom(std::move(stored), weights.info.layers, weights.info.heads));
+    weights.info.contacts = absl::OkStatus();
+    return absl::OkStatus();
+  }
+  if (stored.kind != kLabelHeadKind) return InvalidArgument("its kind is not labels or contacts");
   PLUME_ASSIGN_OR_RETURN(LabelHead head, LabelHead::FromStored(std::move(stored)));
-  if (model.encoder == nullptr || head.width() != model.encoder->info().width) {
-    return InvalidArgument("its tensors do not fit the model's width");
-  }
+  if (head.width() != weights.info.width)
+    return InvalidArgument("it does not have the model's width");
   description.set_labels(head.labels.size());
-  if (model.label_heads.empty()) model.description.add_capabilities(v1::CAPABILITY_LABELS);
   model.label_heads.push_back({name, std::move(head)});
-  return absl::OkStatus();
-}
-
-// Takes the heads that were fitted to this model out of `heads`.
-absl::Status AttachHeads(HeadsByName& heads, ServedModel& model) {
-  if (heads.empty()) return absl::OkStatus();
-  std::string checksum = model.description.checksum();
-  if (checksum.empty()) {
-    PLUME_ASSIGN_OR_RETURN(checksum, model.files.Checksum());
-  }
-  for (auto& [name, head] : std::exchange(heads, {})) {
-    if (head.encoder.checksum != checksum) {
-      heads.emplace_back(name, std::move(head));
-    } else {
-      PLUME_RETURN_IF_ERROR(At(name, Attach(name, std::move(head), model)));
-    }
-  }
   return absl::OkStatus();
 }
 
@@ -104,26 +103,40 @@ absl::Status NotServed(std::string_view what, std::string_view name,
                                           names.empty() ? "none" : absl::StrJoin(names, ", ")));
 }
 
-absl::StatusOr<ServedModel> LoadModel(const WantedModel& wanted, ThreadPool& pool) {
+// Takes the heads that were fitted to it out of `heads`.
+absl::StatusOr<ServedModel> LoadModel(const WantedModel& wanted, Precision precision,
+                                      HeadsByName& heads, ThreadPool& pool) {
   PLUME_ASSIGN_OR_RETURN(const ModelFiles files,
                          FindModelFiles(wanted.location, HubOptions::FromEnvironment()));
   PLUME_ASSIGN_OR_RETURN(const WeightFiles tensors, OpenWeightFiles(files.weights));
   ServedModel model = {.files = files};
+  model.description.set_name(wanted.name);
+  model.description.set_revision(files.folder.revision);
+  std::string checksum;
+  if (files.folder.revision.empty() || !heads.empty()) {
+    PLUME_ASSIGN_OR_RETURN(checksum, files.Checksum());
+  }
+  if (files.folder.revision.empty()) model.description.set_checksum(checksum);
+
   if (IsStructureEncoder(tensors)) {
     absl::StatusOr<StructureWeights> weights = LoadStructureWeights(tensors, pool);
     PLUME_RETURN_IF_ERROR(At(files.Place(), weights.status()));
     model.structure_encoder = std::make_unique<StructureEncoder>(*std::move(weights), pool);
-    model.description = Describe(*model.structure_encoder);
-  } else {
-    PLUME_ASSIGN_OR_RETURN(Esm2Weights weights, LoadEsm2Weights(files, tensors, pool));
-    model.encoder = MakeCpuEncoder(std::move(weights), pool);
-    model.description = Describe(model.encoder->info());
+    model.description.MergeFrom(Describe(*model.structure_encoder));
+    return model;
   }
-  model.description.set_name(wanted.name);
-  model.description.set_revision(files.folder.revision);
-  if (files.folder.revision.empty()) {
-    PLUME_ASSIGN_OR_RETURN(*model.description.mutable_checksum(), files.Checksum());
+  PLUME_ASSIGN_OR_RETURN(TransformerWeights weights,
+                         LoadTransformer(files, tensors, precision, pool));
+  for (auto& [name, head] : std::exchange(heads, {})) {
+    if (head.encoder.checksum != checksum) {
+      heads.emplace_back(name, std::move(head));
+    } else {
+      PLUME_RETURN_IF_ERROR(At(name, Attach(name, std::move(head), weights, model)));
+    }
   }
+  model.encoder = MakeCpuEncoder(std::move(weights), pool);
+  model.description.MergeFrom(Describe(model.encoder->info()));
+  if (!model.label_heads.empty()) model.description.add_capabilities(v1::CAPABILITY_LABELS);
   return model;
 }
 
@@ -138,8 +151,8 @@ absl::StatusOr<Models> Models::Load(const ServerOptions& options, ThreadPool& po
                          ChooseModels(options.models, heads));
   Models models;
   for (const WantedModel& model : wanted) {
-    PLUME_ASSIGN_OR_RETURN(models.models_.emplace_back(), LoadModel(model, pool));
-    PLUME_RETURN_IF_ERROR(AttachHeads(heads, models.models_.back()));
+    PLUME_ASSIGN_OR_RETURN(models.models_.emplace_back(),
+                           LoadModel(model, options.precision, heads, pool));
   }
   if (heads.empty()) return models;
   const auto& [name, revision, checksum] = heads[0].second.encoder;

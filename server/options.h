@@ -36,6 +36,7 @@ struct ServerOptions {
   std::string metrics_listen;
   size_t threads = 0;           // 0 for as many as there are CPUs to run them.
   std::string instruction_set;  // Empty for the CPU's best.
+  Precision precision = Precision::kFloat32;
   size_t batch_tokens = 1024;
   bool warm_up = false;
   ProteinLimits limits;

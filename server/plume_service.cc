@@ -45,7 +45,8 @@ absl::Status PlumeService::Answer(grpc::ServerContext& context, const Request& r
   const auto deliver = [&](absl::StatusOr<ProteinResult> result) {
     if (!result.ok()) return stream.Send(result.status());
     // Frees the result before a slow reader is waited for.
-    absl::StatusOr<v1::Result> message = ToMessage(std::exchange(*result, {}), query, type);
+    absl::StatusOr<v1::Result> message =
+        ToMessage(std::exchange(*result, {}), query, model->encoder->info(), type);
     return stream.Send(std::move(message));
   };
   return engine_.Compute(*model, sequences, query, {deliver, StillWaiting(context)});
@@ -71,6 +72,49 @@ grpc::Status PlumeService::PredictContacts(
     grpc::ServerWriter<v1::PredictContactsResponse>* writer) {
   return gate_.Pass("PredictContacts", *context,
                     [&] { return Answer(*context, *request, v1::DATA_TYPE_FLOAT32, *writer); });
+}
+
+grpc::Status PlumeService::Classify(grpc::ServerContext* context,
+                                    const v1::ClassifyRequest* request,
+                                    grpc::ServerWriter<v1::ClassifyResponse>* writer) {
+  return gate_.Pass("Classify", *context,
+                    [&] { return Answer(*context, *request, v1::DATA_TYPE_FLOAT32, *writer); });
+}
+
+grpc::Status PlumeService::ScoreVariants(grpc::ServerContext* context,
+                                         const v1::ScoreVariantsRequest* request,
+                                         grpc::ServerWriter<v1::ScoreVariantsResponse>* writer) {
+  return gate_.Pass("ScoreVariants", *context, [&]() -> absl::Status {
+    PLUME_ASSIGN_OR_RETURN(const ServedModel* model,
+                           models_.Find(request->model(), ModelInput::kSequences));
+    PLUME_ASSIGN_OR_RETURN(const ScoringMethod method, ToMethod(request->method()));
+    // A variant counts as one residue.
+    PLUME_RETURN_IF_ERROR(
+        engine_.CheckCallSize(1, request->wild_type().size() + request->variants_size()));
+    ResultStream stream(*writer, ProvenanceOf(*model));
+    const auto wild_type = Tokenize(request->wild_type(), engine_.protein_limits().max_residues);
+    if (!wild_type.ok()) return stream.Send(wild_type.status());
+
+    const std::string letters = Letters(wild_type->residues);
+    const int64_t offset = request->has_offset() ? request->offset() : 1;
+    const auto all =
+        AllSubstitutions(request->variants().empty() ? letters : std::string_view(), offset);
+    std::vector<std::string_view> texts(request->variants().begin(), request->variants().end());
+    texts.insert(texts.end(), all.begin(), all.end());
+    const auto progress = [&](size_t done, size_t sites) {
+      v1::ScoreVariantsResponse response;
+      response.set_sites_done(done);
+      response.set_sites(sites);
+      return UnlessCancelled(!writer->Write(response));
+    };
+    PLUME_ASSIGN_OR_RETURN(
+        const auto scores,
+        engine_.Score(*model, wild_type->residues, ParseVariants(texts, letters, offset), method,
+                      {progress, StillWaiting(*context)}));
+    v1::Result result = ToMessage(*wild_type, texts, scores);
+    result.set_windowed(letters.size() > model->encoder->info().window_residues);
+    return stream.Send(std::move(result));
+  });
 }
 
 grpc::Status PlumeService::Annotate(grpc::ServerContext* context,

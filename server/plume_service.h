@@ -23,6 +23,12 @@ class PlumeService final : public v1::PlumeService::Service {
                                const v1::PredictContactsRequest* request,
                                grpc::ServerWriter<v1::PredictContactsResponse>* writer) override;
 
+  grpc::Status ScoreVariants(grpc::ServerContext* context, const v1::ScoreVariantsRequest* request,
+                             grpc::ServerWriter<v1::ScoreVariantsResponse>* writer) override;
+
+  grpc::Status Classify(grpc::ServerContext* context, const v1::ClassifyRequest* request,
+                        grpc::ServerWriter<v1::ClassifyResponse>* writer) override;
+
   grpc::Status Annotate(grpc::ServerContext* context, const v1::AnnotateRequest* request,
                         grpc::ServerWriter<v1::AnnotateResponse>* writer) override;
 

@@ -95,6 +95,19 @@ absl::StatusOr<Query> ToQuery(const v1::PredictContactsRequest& request,
   return query;
 }
 
+absl::StatusOr<Query> ToQuery(const v1::ClassifyRequest& request, const EncoderInfo& /*model*/) {
+  Query query = {.classes = true};
+  PLUME_ASSIGN_OR_RETURN(query.long_policy, ToLongPolicy(request.long_policy()));
+  return query;
+}
+
+absl::StatusOr<ScoringMethod> ToMethod(v1::ScoringMethod method) {
+  if (!v1::ScoringMethod_IsValid(method))
+    return InvalidArgument("method ", method, " is not MASKED_MARGINALS or WT_MARGINALS");
+  return method == v1::SCORING_METHOD_WT_MARGINALS ? ScoringMethod::kWildTypeMarginals
+                                                   : ScoringMethod::kMaskedMarginals;
+}
+
 absl::StatusOr<AnnotationQuery> ToQuery(const v1::AnnotateRequest& request) {
   constexpr size_t kMostResidues = 1000;
   AnnotationQuery query = {.top = request.top(), .attention = request.attention()};

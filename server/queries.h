@@ -5,12 +5,15 @@
 #include "core/encoder/encoder.h"
 #include "core/inference/protein_job.h"
 #include "core/labels/label_head.h"
+#include "core/variants/scoring.h"
 #include "plume/v1/plume.pb.h"
 
 namespace plume {
 
 absl::StatusOr<Query> ToQuery(const v1::EmbedRequest& request, const EncoderInfo& model);
 absl::StatusOr<Query> ToQuery(const v1::PredictContactsRequest& request, const EncoderInfo& model);
+absl::StatusOr<Query> ToQuery(const v1::ClassifyRequest& request, const EncoderInfo& model);
+absl::StatusOr<ScoringMethod> ToMethod(v1::ScoringMethod method);
 absl::StatusOr<AnnotationQuery> ToQuery(const v1::AnnotateRequest& request);
 
 }  // namespace plume

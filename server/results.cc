@@ -4,7 +4,9 @@
 #include <span>
 #include <utility>
 
+#include "absl/strings/escaping.h"
 #include "core/base/status.h"
+#include "core/labels/selectors.h"
 
 namespace plume {
 namespace {
@@ -66,6 +68,34 @@ void AddPairs(v1::Result& message, std::span<const Contact> contacts) {
   AddTensor(message, "probabilities", v1::DATA_TYPE_FLOAT32, {contacts.size()}, probabilities);
 }
 
+void LabelColumns(v1::Result& message, const std::vector<std::string>& labels) {
+  message.mutable_tensors()->rbegin()->mutable_column_labels()->Add(labels.begin(), labels.end());
+}
+
+// ESM C has a chain break in the place of <null_1>, and then columns that stand for nothing.
+std::vector<std::string> TokenNames(const EncoderInfo& model) {
+  std::vector<std::string> names(kVocabulary.begin(), kVocabulary.end());
+  if (model.logit_columns > names.size()) names[kMaskToken - 1] = "|";
+  names.resize(model.logit_columns);
+  return names;
+}
+
+void AddClasses(v1::Result& message, const Matrix& logits, const ClassifierInfo& classifier) {
+  std::vector<size_t> shape = {classifier.classes.size()};
+  if (classifier.per_residue) shape.insert(shape.begin(), logits.rows());
+  AddTensor(message, "class_logits", v1::DATA_TYPE_FLOAT32, shape, logits);
+  LabelColumns(message, classifier.classes);
+  if (classifier.link == Link::kNone) return;
+  Matrix probabilities = logits;
+  if (classifier.link == Link::kSigmoid) {
+    probabilities = logits.unaryExpr(&Sigmoid);
+  } else {
+    for (size_t row = 0; row < logits.rows(); ++row) Softmax(RowValues(probabilities, row));
+  }
+  AddTensor(message, "class_probabilities", v1::DATA_TYPE_FLOAT32, shape, probabilities);
+  LabelColumns(message, classifier.classes);
+}
+
 v1::Result Describe(const ProteinResult& result) {
   v1::Result message;
   message.set_residues(result.residues);
@@ -83,7 +113,7 @@ v1::Result Describe(const ProteinResult& result) {
 }  // namespace
 
 absl::StatusOr<v1::Result> ToMessage(const ProteinResult& result, const Query& query,
-                                     v1::DataType type) {
+                                     const EncoderInfo& model, v1::DataType type) {
   v1::Result message = Describe(result);
   const size_t length = result.residues.size();
   if (!query.layers.empty()) {
@@ -95,11 +125,10 @@ absl::StatusOr<v1::Result> ToMessage(const ProteinResult& result, const Query& q
   }
   if (query.logits) {
     PLUME_RETURN_IF_ERROR(
-        AddFloats(message, "logits", type, {length, kVocabulary.size()}, result.logits));
-    for (const std::string_view token : kVocabulary) {
-      message.mutable_tensors()->rbegin()->add_column_labels(token);
-    }
+        AddFloats(message, "logits", type, {length, model.logit_columns}, result.logits));
+    LabelColumns(message, TokenNames(model));
   }
+  if (query.classes) AddClasses(message, result.classes, *model.classifier);
   if (query.dense_contacts) {
     AddTensor(message, "contacts", v1::DATA_TYPE_FLOAT32, {length, length}, result.contacts);
   }
@@ -120,6 +149,28 @@ v1::Result ToMessage(const ProteinResult& protein, const Annotations& annotation
   if (with_attention) {
     AddTensor(message, "attention", v1::DATA_TYPE_FLOAT32,
               {annotations.labels.size(), protein.residues.size()}, annotations.attention);
+  }
+  return message;
+}
+
+v1::Result ToMessage(const Protein& wild_type, std::span<const std::string_view> variants,
+                     std::span<const absl::StatusOr<float>> scores) {
+  constexpr size_t kMostEchoed = 1000;
+  v1::Result message = Describe({.residues = Letters(wild_type.residues),
+                                 .input_length = wild_type.residues.size(),
+                                 .notices = wild_type.notices});
+  for (size_t i = 0; i < variants.size(); ++i) {
+    v1::VariantScore& added = *message.add_variant_scores();
+    // A cut could split a character, which Protobuf would refuse.
+    added.set_variant(
+        variants[i].size() <= kMostEchoed
+            ? std::string(variants[i])
+            : absl::CHexEscape(variants[i].substr(0, kMostEchoed)).substr(0, kMostEchoed));
+    if (scores[i].ok()) {
+      added.set_score(*scores[i]);
+    } else {
+      *added.mutable_error() = ToError(scores[i].status());
+    }
   }
   return message;
 }
@@ -151,6 +202,7 @@ v1::Error ToError(const absl::Status& status) {
 
 absl::Status SendInParts(v1::Result result, absl::FunctionRef<absl::Status(v1::Result)> send) {
   auto annotations = std::exchange(*result.mutable_annotations(), {});
+  auto scores = std::exchange(*result.mutable_variant_scores(), {});
   auto tensors = std::exchange(*result.mutable_tensors(), {});
   const uint32_t index = result.index();
   size_t room = kPartBytes;
@@ -162,11 +214,16 @@ absl::Status SendInParts(v1::Result result, absl::FunctionRef<absl::Status(v1::R
     result.set_index(index);
     return status;
   };
-  for (v1::Annotation& annotation : annotations) {
-    PLUME_RETURN_IF_ERROR(make_room());
-    room -= std::min(room, RoundUp(annotation.ByteSizeLong(), sizeof(double)));
-    result.mutable_annotations()->Add(std::move(annotation));
-  }
+  const auto send_list = [&](auto& items, const auto& field) {
+    for (auto& item : items) {
+      PLUME_RETURN_IF_ERROR(make_room());
+      room -= std::min(room, RoundUp(item.ByteSizeLong() + 1, sizeof(double)));
+      field()->Add(std::move(item));
+    }
+    return absl::OkStatus();
+  };
+  PLUME_RETURN_IF_ERROR(send_list(annotations, [&] { return result.mutable_annotations(); }));
+  PLUME_RETURN_IF_ERROR(send_list(scores, [&] { return result.mutable_variant_scores(); }));
   for (v1::Tensor& tensor : tensors) {
     const std::string data = std::exchange(*tensor.mutable_data(), {});
     std::string_view left = data;

@@ -12,9 +12,11 @@ namespace plume {
 
 // Each gives the whole result as one message of any size.
 absl::StatusOr<v1::Result> ToMessage(const ProteinResult& result, const Query& query,
-                                     v1::DataType type);
+                                     const EncoderInfo& model, v1::DataType type);
 v1::Result ToMessage(const ProteinResult& protein, const Annotations& annotations,
                      const LabelHead& head, bool with_attention);
+v1::Result ToMessage(const Protein& wild_type, std::span<const std::string_view> variants,
+                     std::span<const absl::StatusOr<float>> scores);
 v1::Result ToMessage(const StructureTokens& result, bool with_latents);
 
 v1::Error ToError(const absl::Status& status);

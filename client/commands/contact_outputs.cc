@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "client/commands/contact_precision.h"
 #include "client/commands/table_output.h"
 #include "client/formats/canvas.h"
 #include "client/formats/contact_picture.h"
@@ -65,7 +66,8 @@ class PairSummary final : public Output {
 
 class Pictures final : public Output {
  public:
-  explicit Pictures(std::filesystem::path folder) : folder_(std::move(folder)) {}
+  Pictures(std::filesystem::path folder, std::optional<ProteinChain> chain)
+      : folder_(std::move(folder)), chain_(std::move(chain)) {}
 
   absl::Status Add(const RecordInfo& record, const Reply& reply) override {
     PLUME_ASSIGN_OR_RETURN(const v1::Tensor* map, reply.Find("contacts"));
@@ -73,12 +75,17 @@ class Pictures final : public Output {
     const std::string title = absl::StrCat(
         record.key, "  (", record.truncated ? absl::StrCat("first ", length, " of ") : "",
         record.length, " residues", record.windowed ? ", in windows)" : ")");
+    std::optional<TrueContacts> truth;
+    if (chain_) {
+      PLUME_ASSIGN_OR_RETURN(truth, TruthFor(record, reply, *chain_));
+    }
     return WriteContactPicture(folder_ / (record.key + ".png"), title, ValuesOf<float>(*map),
-                               length);
+                               length, truth ? &*truth : nullptr);
   }
 
  private:
   std::filesystem::path folder_;
+  std::optional<ProteinChain> chain_;
 };
 
 }  // namespace
@@ -90,9 +97,10 @@ absl::StatusOr<std::unique_ptr<Output>> CreatePairTable(const std::string& path)
 
 std::unique_ptr<Output> CreatePairSummary() { return std::make_unique<PairSummary>(); }
 
-absl::StatusOr<std::unique_ptr<Output>> CreatePictures(const std::string& folder) {
+absl::StatusOr<std::unique_ptr<Output>> CreatePictures(const std::string& folder,
+                                                       std::optional<ProteinChain> truth) {
   PLUME_RETURN_IF_ERROR(CreatePictureFolder(folder));
-  return std::make_unique<Pictures>(folder);
+  return std::make_unique<Pictures>(folder, std::move(truth));
 }
 
 }  // namespace plume

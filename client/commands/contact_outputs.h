@@ -3,8 +3,10 @@
 #include <memory>
 #include <string>
 
+#include <optional>
 #include "absl/status/statusor.h"
 #include "client/commands/job.h"
+#include "client/formats/structure_file.h"
 
 namespace plume {
 
@@ -14,7 +16,8 @@ absl::StatusOr<std::unique_ptr<Output>> CreatePairTable(const std::string& path)
 // The top pairs on standard output, for reading.
 std::unique_ptr<Output> CreatePairSummary();
 
-// Each dense map as <folder>/<key>.png.
-absl::StatusOr<std::unique_ptr<Output>> CreatePictures(const std::string& folder);
+// Each dense map as <folder>/<key>.png, beside the true contacts if they are given.
+absl::StatusOr<std::unique_ptr<Output>> CreatePictures(const std::string& folder,
+                                                       std::optional<ProteinChain> truth);
 
 }  // namespace plume

@@ -1,9 +1,11 @@
 #include "client/commands/contacts.h"
 
+#include <iostream>
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "client/commands/array_output.h"
 #include "client/commands/contact_outputs.h"
+#include "client/commands/contact_precision.h"
 #include "client/formats/table_writer.h"
 #include "core/base/status.h"
 
@@ -34,7 +36,14 @@ absl::StatusOr<v1::TopPairs> ParseTop(const std::string& given) {
 absl::Status RunContacts(const JobOptions& common, const ContactsOptions& options,
                          const Connect& connect) {
   auto request = BaseRequest<v1::PredictContactsRequest>(common);
-  Job job;
+  Job job = {.head_kind = "contacts"};
+  std::optional<ProteinChain> truth;
+  if (!options.truth.empty()) {
+    PLUME_ASSIGN_OR_RETURN(truth, ReadProteinChain(options.truth, options.chain));
+    request.set_dense(true);
+    const bool table_on_stdout = common.output.empty() && !options.top.empty();
+    job.outputs.push_back(CreatePrecisionReport(*truth, table_on_stdout ? std::cerr : std::cout));
+  }
 
   if (IsTablePath(common.output)) {
     const bool summary = common.output.empty() && options.top.empty();
@@ -54,7 +63,7 @@ absl::Status RunContacts(const JobOptions& common, const ContactsOptions& option
   }
   if (!options.png_folder.empty()) {
     request.set_dense(true);
-    PLUME_ASSIGN_OR_RETURN(job.outputs.emplace_back(), CreatePictures(options.png_folder));
+    PLUME_ASSIGN_OR_RETURN(job.outputs.emplace_back(), CreatePictures(options.png_folder, truth));
   }
   job.SetRequest(request);
   return RunFastaJob(common, job, connect);

@@ -13,6 +13,8 @@ struct ContactsOptions {
   std::string top;  // "N", "L" or "L/N". Empty if not given.
   std::optional<uint32_t> min_separation;
   std::string png_folder;
+  std::string truth;  // A structure file.
+  std::string chain;  // Empty for its first protein chain.
 };
 
 // plume contacts

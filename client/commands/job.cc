@@ -40,15 +40,18 @@ std::string Identity(const v1::Model& model) {
 }
 
 // Of the model that will answer.
-absl::StatusOr<std::string> IdentityOf(const JobOptions& options, v1::Capability needs,
+absl::StatusOr<std::string> IdentityOf(const JobOptions& options, const Job& job,
                                        const Connection& connection) {
   PLUME_ASSIGN_OR_RETURN(const v1::ListModelsResponse listed, ListModels(connection));
   const auto& [name, head] = std::tie(options.model, options.head);
+  const auto is_wanted = [&](const v1::Head& fitted) {
+    return fitted.name() == options.head && fitted.kind() == job.head_kind;
+  };
   std::vector<std::string> names;
   for (const v1::Model& model : listed.models()) {
-    if ((name.empty() ? std::ranges::count(model.capabilities(), needs) > 0
+    if ((name.empty() ? std::ranges::count(model.capabilities(), job.needs) > 0
                       : name == model.name()) &&
-        (head.empty() || std::ranges::count(model.fitted_heads(), head, &v1::Head::name) > 0)) {
+        (head.empty() || std::ranges::any_of(model.fitted_heads(), is_wanted))) {
       return Identity(model);
     }
     names.push_back(model.name());
@@ -56,10 +59,10 @@ absl::StatusOr<std::string> IdentityOf(const JobOptions& options, v1::Capability
       absl::StrAppend(&names.back(), " with the ", fitted.kind(), " head '", fitted.name(), "'");
     }
   }
-  return absl::NotFoundError(absl::StrCat("the server has no model ",
-                                          name.empty() ? "for this command" : "'" + name + "'",
-                                          head.empty() ? "" : " with the head '" + head + "'",
-                                          "; it has ", absl::StrJoin(names, ", ")));
+  return absl::NotFoundError(
+      absl::StrCat("the server has no model ", name.empty() ? "for this command" : "'" + name + "'",
+                   head.empty() ? "" : " with the " + job.head_kind + " head '" + head + "'",
+                   "; it has ", absl::StrJoin(names, ", ")));
 }
 
 class Run {
@@ -186,7 +189,7 @@ absl::Status RunJob(const JobOptions& options, const Job& job, const JobInput& i
   RecordReader& reader = input.reader;
   PLUME_ASSIGN_OR_RETURN(const Connection connection, connect());
   const Client client(connection.channel, connection.token);
-  PLUME_ASSIGN_OR_RETURN(const std::string model, IdentityOf(options, job.needs, connection));
+  PLUME_ASSIGN_OR_RETURN(const std::string model, IdentityOf(options, job, connection));
 
   std::unique_ptr<Journal> journal;
   if (options.journal && !options.output.empty()) {

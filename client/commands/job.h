@@ -56,6 +56,7 @@ struct Job {
   std::function<BatchCall(const Client&)> make_call;
   std::string options;  // What must be the same for a run to resume another, besides the model.
   v1::Capability needs = v1::CAPABILITY_EMBEDDINGS;  // Picks the model if none is named.
+  std::string head_kind = "labels";  // What --head must be, in the commands that have it.
   size_t batch_bytes = 4096;
   std::vector<std::unique_ptr<Output>> outputs;
 };

@@ -112,6 +112,12 @@ absl::StatusOr<std::vector<ProteinChain>> ReadProteinChains(const std::string& p
   return chains;
 }
 
+absl::StatusOr<ProteinChain> ReadProteinChain(const std::string& path, const std::string& name) {
+  PLUME_ASSIGN_OR_RETURN(auto chains,
+                         ReadProteinChains(path, std::vector(name.empty() ? 0 : 1, name)));
+  return std::move(chains.front());
+}
+
 absl::StatusOr<std::vector<std::string>> ListStructureFiles(
     const std::vector<std::string>& paths) try {
   std::vector<std::string> files;

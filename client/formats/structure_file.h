@@ -25,6 +25,9 @@ struct ProteinChain {
 absl::StatusOr<std::vector<ProteinChain>> ReadProteinChains(const std::string& path,
                                                             const std::vector<std::string>& names);
 
+// The one with this name, or the first if `name` is empty.
+absl::StatusOr<ProteinChain> ReadProteinChain(const std::string& path, const std::string& name);
+
 // Replaces each folder by the PDB and mmCIF files in and below it, sorted by path.
 absl::StatusOr<std::vector<std::string>> ListStructureFiles(const std::vector<std::string>& paths);
 

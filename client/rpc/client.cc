@@ -22,16 +22,24 @@ void Join(v1::Result& whole, v1::Result& part) {
     }
   }
   whole.mutable_annotations()->MergeFrom(part.annotations());
+  whole.mutable_variant_scores()->MergeFrom(part.variant_scores());
   whole.set_more(part.more());
 }
 
 template <typename Response>
 absl::Status ReadReplies(grpc::ClientContext& context, grpc::ClientReader<Response>& reader,
-                         uint32_t expected, Client::OnReply on_reply) {
+                         uint32_t expected, Client::OnReply on_reply,
+                         Client::OnProgress on_progress = Client::IgnoreProgress) {
   v1::Provenance provenance;
   v1::Result whole;
   uint32_t delivered = 0;
   for (Response response; reader.Read(&response);) {
+    if constexpr (requires { response.sites(); }) {
+      if (!response.has_result()) {
+        on_progress(response.sites_done(), response.sites());
+        continue;
+      }
+    }
     if (response.has_provenance()) provenance = response.provenance();
     if (response.result().index() != delivered || delivered == expected) {
       context.TryCancel();
@@ -106,6 +114,18 @@ absl::Status Client::Call(grpc::ClientContext& context, const v1::AnnotateReques
                           OnReply on_reply) const {
   return ReadReplies(context, *stub_->Annotate(WithToken(context), request),
                      request.sequences_size(), on_reply);
+}
+
+absl::Status Client::Call(grpc::ClientContext& context, const v1::ClassifyRequest& request,
+                          OnReply on_reply) const {
+  return ReadReplies(context, *stub_->Classify(WithToken(context), request),
+                     request.sequences_size(), on_reply);
+}
+
+absl::Status Client::Call(grpc::ClientContext& context, const v1::ScoreVariantsRequest& request,
+                          OnReply on_reply, OnProgress on_progress) const {
+  return ReadReplies(context, *stub_->ScoreVariants(WithToken(context), request), 1, on_reply,
+                     on_progress);
 }
 
 }  // namespace plume

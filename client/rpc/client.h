@@ -38,6 +38,9 @@ std::vector<T> ValuesOf(const v1::Tensor& tensor) {
 class Client {
  public:
   using OnReply = absl::FunctionRef<void(Reply)>;
+  using OnProgress = absl::FunctionRef<void(size_t done, size_t total)>;
+
+  static void IgnoreProgress(size_t /*done*/, size_t /*total*/) {}
 
   // `token` is sent as a bearer token unless it is empty.
   explicit Client(const std::shared_ptr<grpc::Channel>& channel, std::string token = "")
@@ -54,6 +57,10 @@ class Client {
                     OnReply on_reply) const;
   absl::Status Call(grpc::ClientContext& context, const v1::AnnotateRequest& request,
                     OnReply on_reply) const;
+  absl::Status Call(grpc::ClientContext& context, const v1::ClassifyRequest& request,
+                    OnReply on_reply) const;
+  absl::Status Call(grpc::ClientContext& context, const v1::ScoreVariantsRequest& request,
+                    OnReply on_reply, OnProgress on_progress = IgnoreProgress) const;
 
  private:
   grpc::ClientContext* WithToken(grpc::ClientContext& context) const;

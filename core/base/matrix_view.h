@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <type_traits>
 
 namespace plume {
@@ -36,5 +37,10 @@ struct RowMajorView {
 
 using MatrixView = RowMajorView<float>;
 using ConstMatrixView = RowMajorView<const float>;
+
+inline void CopyRows(ConstMatrixView from, MatrixView to) {
+  for (size_t row = 0; row < from.rows; ++row)
+    std::memmove(to.Row(row), from.Row(row), from.columns * sizeof(float));
+}
 
 }  // namespace plume

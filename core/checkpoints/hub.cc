@@ -40,16 +40,6 @@ std::string FirstWord(const fs::path& file) {
   return word;
 }
 
-// Parts that are safe both in a URL and in a path.
-bool IsPlainName(std::string_view name) {
-  const std::vector<std::string_view> parts = absl::StrSplit(name, '/');
-  return std::ranges::all_of(parts, [](std::string_view part) {
-    return !part.empty() && part.front() != '.' && std::ranges::all_of(part, [](char c) {
-      return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
-    });
-  });
-}
-
 // One repository's folder in the cache: blobs/<checksum>, snapshots/<commit>/<file> as links to
 // the blobs, and refs/<revision> holding a commit.
 class CachedRepository {
@@ -133,6 +123,15 @@ class CachedRepository {
 };
 
 }  // namespace
+
+bool IsPlainName(std::string_view name) {
+  const std::vector<std::string_view> parts = absl::StrSplit(name, '/');
+  return std::ranges::all_of(parts, [](std::string_view part) {
+    return !part.empty() && part.front() != '.' && std::ranges::all_of(part, [](char c) {
+      return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
+    });
+  });
+}
 
 HubOptions HubOptions::FromEnvironment() {
   const fs::path home =

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <string_view>
 #include "absl/status/statusor.h"
 
 namespace plume {
@@ -19,6 +20,9 @@ struct HubOptions {
   // From HF_HOME, HF_HUB_CACHE, HF_ENDPOINT, HF_TOKEN and HF_HUB_OFFLINE.
   static HubOptions FromEnvironment();
 };
+
+// Whether all parts of a name are safe both in a URL and in a path.
+bool IsPlainName(std::string_view name);
 
 struct ModelFolder {
   std::filesystem::path path;

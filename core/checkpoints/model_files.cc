@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include <nlohmann/json.hpp>
+#include <set>
 #include "absl/crc/crc32c.h"
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
@@ -19,7 +21,11 @@ constexpr const char* kConfig = "config.json";
 // In order of preference. Those at the top of a repository come with a config.json.
 constexpr auto kWeightFiles = std::to_array<std::string_view>({
     "model.safetensors",
+    "model.safetensors.index.json",
     "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+    "data/weights/esmc_300m_2024_12_v0.pth",
+    "data/weights/esmc_600m_2024_12_v0.pth",
     "data/weights/esm3_structure_encoder_v0.safetensors",
     "data/weights/esm3_structure_encoder_v0.pth",
 });
@@ -40,6 +46,23 @@ absl::StatusOr<Found> FindWeights(const std::string& model, const HubOptions& op
   return absl::NotFoundError(absl::StrCat(first_refusal.message(),
                                           ". Weights are read from one of ",
                                           absl::StrJoin(kWeightFiles, ", ")));
+}
+
+// Their names become parts of paths and URLs, so only plain ones are accepted.
+absl::StatusOr<std::vector<std::string>> ShardsOf(const fs::path& index) try {
+  constexpr size_t kMostShards = 1000;
+  PLUME_ASSIGN_OR_RETURN(const MappedFile text, MappedFile::Open(index));
+  const nlohmann::json fields = nlohmann::json::parse(text.bytes());
+  std::set<std::string> shards;
+  for (const nlohmann::json& shard : fields.at("weight_map"))
+    shards.insert(shard.get<std::string>());
+  if (shards.empty() || shards.size() > kMostShards || !std::ranges::all_of(shards, IsPlainName)) {
+    return InvalidArgument(index.string(), " must name 1 to ", kMostShards,
+                           " files in its own folder");
+  }
+  return std::vector(shards.begin(), shards.end());
+} catch (const nlohmann::json::exception& error) {
+  return InvalidArgument(index.string(), " is not an index of shards: ", error.what());
 }
 
 }  // namespace
@@ -81,7 +104,14 @@ absl::StatusOr<ModelFiles> FindModelFiles(const std::string& model, const HubOpt
   const std::string& commit = files.folder.revision;
   const std::string pinned =
       commit.empty() ? model : model.substr(0, model.find('@')) + "@" + commit;
-  PLUME_RETURN_IF_ERROR(FindModel(pinned, {kConfig}, options).status());
+  std::vector<std::string> others;
+  if (found->file.ends_with(".index.json")) {
+    PLUME_ASSIGN_OR_RETURN(others, ShardsOf(files.weights[0]));
+    files.weights.clear();
+    for (const std::string& shard : others) files.weights.push_back(files.folder.path / shard);
+  }
+  others.insert(others.begin(), kConfig);
+  PLUME_RETURN_IF_ERROR(FindModel(pinned, others, options).status());
   files.config = files.folder.path / kConfig;
   return files;
 }

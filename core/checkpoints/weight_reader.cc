@@ -81,7 +81,7 @@ LayerNorm WeightReader::ReadLayerNorm(const std::string& prefix, size_t width, f
 }
 
 Linear WeightReader::ReadLinear(const std::vector<std::string>& prefixes, size_t outputs,
-                                size_t inputs) {
+                                size_t inputs, Precision precision) {
   std::vector<ConstMatrixView> parts;
   std::vector<float> biases;
   for (const std::string& prefix : prefixes) {
@@ -89,7 +89,19 @@ Linear WeightReader::ReadLinear(const std::vector<std::string>& prefixes, size_t
     const std::vector<float> bias = ReadValues(prefix + ".bias", {outputs});
     biases.insert(biases.end(), bias.begin(), bias.end());
   }
-  return Pack(parts, biases);
+  return Pack(parts, biases, precision);
+}
+
+Linear WeightReader::ReadUnbiased(const std::vector<std::string>& names, size_t outputs,
+                                  size_t inputs, float scale, Precision precision) {
+  std::deque<Eigen::ArrayXf> scaled;
+  std::vector<ConstMatrixView> parts;
+  for (const std::string& name : names) {
+    const std::span<const float> values = Floats(name, {outputs, inputs});
+    if (scale != 1) scaled.emplace_back(scale * Eigen::ArrayXf::Map(values.data(), values.size()));
+    parts.push_back({scale != 1 ? scaled.back().data() : values.data(), outputs, inputs});
+  }
+  return Pack(parts, std::vector<float>(ok() ? names.size() * outputs : 0), precision);
 }
 
 Linear WeightReader::ReadLinear(const std::string& weight, const std::string& bias, size_t outputs,
@@ -98,10 +110,10 @@ Linear WeightReader::ReadLinear(const std::string& weight, const std::string& bi
   return Pack({matrix}, ReadValues(bias, {outputs}));
 }
 
-Linear WeightReader::Pack(const std::vector<ConstMatrixView>& parts,
-                          const std::vector<float>& bias) {
+Linear WeightReader::Pack(const std::vector<ConstMatrixView>& parts, const std::vector<float>& bias,
+                          Precision precision) {
   if (!ok()) return {};
-  Linear layer(parts, bias, pool_);
+  Linear layer(parts, bias, pool_, precision);
   copies_.clear();
   for (const MappedFile& mapping : files_.mappings) mapping.ReleasePages();
   return layer;

@@ -36,7 +36,12 @@ class WeightReader {
   LayerNorm ReadLayerNorm(const std::string& prefix, size_t width, float epsilon);
 
   // Stacks each prefix's .weight, [outputs, inputs], and .bias into one layer.
-  Linear ReadLinear(const std::vector<std::string>& prefixes, size_t outputs, size_t inputs);
+  Linear ReadLinear(const std::vector<std::string>& prefixes, size_t outputs, size_t inputs,
+                    Precision precision = Precision::kFloat32);
+
+  // Stacks these [outputs, inputs] tensors, times `scale`, into a layer whose bias is 0.
+  Linear ReadUnbiased(const std::vector<std::string>& names, size_t outputs, size_t inputs,
+                      float scale, Precision precision);
 
   Linear ReadLinear(const std::string& weight, const std::string& bias, size_t outputs,
                     size_t inputs);
@@ -50,7 +55,8 @@ class WeightReader {
   // Empty after an error. Valid until the next layer has been packed.
   std::span<const float> Floats(const std::string& name, const std::vector<size_t>& shape);
 
-  Linear Pack(const std::vector<ConstMatrixView>& parts, const std::vector<float>& bias);
+  Linear Pack(const std::vector<ConstMatrixView>& parts, const std::vector<float>& bias,
+              Precision precision = Precision::kFloat32);
 
   const WeightFiles& files_;
   ThreadPool& pool_;

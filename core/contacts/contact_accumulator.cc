@@ -35,24 +35,36 @@ void ContactAccumulator::EndLayer() {
   }
 }
 
-Matrix ContactAccumulator::Probabilities(float bias) const {
+float ContactAccumulator::Symmetric(size_t i, size_t j) const {
   const auto weighted_map = [&](size_t query, size_t key) {
     return weighted_maps_(query / kQueryBlock * tokens_ + key, query % kQueryBlock);
   };
+  return weighted_map(i + 1, j + 1) + weighted_map(j + 1, i + 1);
+}
+
+float ContactAccumulator::Logit(ResiduePair pair) const {
+  float logit = Symmetric(pair.i, pair.j);
+  for (const auto& [scale, row_sums] : corrections_)
+    logit -= scale * row_sums[pair.i] * row_sums[pair.j];
+  return logit;
+}
+
+Matrix ContactAccumulator::Probabilities(float bias, ThreadPool& pool) const {
+  constexpr size_t kRowsPerTask = 16;
   const size_t residues = tokens_ - 2;
   Matrix probabilities(residues, residues);
-  for (size_t i = 0; i < residues; ++i) {
-    Eigen::RowVectorXf logits(residues - i);
-    for (size_t j = i; j < residues; ++j) {
-      logits[j - i] = bias + weighted_map(i + 1, j + 1) + weighted_map(j + 1, i + 1);
+  pool.ParallelRanges(residues, kRowsPerTask, [&](size_t first, size_t rows) {
+    for (size_t i = first; i < first + rows; ++i) {
+      Eigen::RowVectorXf logits(residues - i);
+      for (size_t j = i; j < residues; ++j) logits[j - i] = bias + Symmetric(i, j);
+      for (const auto& [scale, row_sums] : corrections_) {
+        logits -= (scale * row_sums[i]) * row_sums.tail(residues - i);
+      }
+      logits = (1 + (-logits.array()).exp()).inverse();
+      probabilities.row(i).tail(residues - i) = logits;
+      probabilities.col(i).tail(residues - i) = logits.transpose();
     }
-    for (const auto& [scale, row_sums] : corrections_) {
-      logits -= (scale * row_sums[i]) * row_sums.tail(residues - i);
-    }
-    logits = (1 + (-logits.array()).exp()).inverse();
-    probabilities.row(i).tail(residues - i) = logits;
-    probabilities.col(i).tail(residues - i) = logits.transpose();
-  }
+  });
   return probabilities;
 }
 

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "core/base/matrix.h"
+#include "core/base/thread_pool.h"
+#include "core/contacts/residue_pair.h"
 #include "core/kernels/attention.h"
 
 namespace plume {
@@ -32,13 +34,19 @@ class ContactAccumulator {
   void EndLayer();
 
   // [residues, residues], exactly symmetric.
-  Matrix Probabilities(float bias) const;
+  Matrix Probabilities(float bias, ThreadPool& pool) const;
+
+  // Without the bias. For a single head of weight 1 this is its feature.
+  float Logit(ResiduePair pair) const;
 
  private:
   struct Correction {
     float scale;                  // w / Z
     Eigen::RowVectorXf row_sums;  // r, for residues only
   };
+
+  // The sum of w S.
+  float Symmetric(size_t i, size_t j) const;
 
   size_t tokens_;
   size_t blocks_;

@@ -5,12 +5,17 @@
 
 #include "core/base/aligned_buffer.h"
 #include "core/encoder/self_attention.h"
+#include "core/kernels/gate.h"
 
 namespace plume {
 namespace {
 
 // The inputs' tokens, one sequence after the other with no padding, and what has been computed.
 struct PackedBatch {
+  MatrixView RowsOf(size_t input) const {
+    return x.Rows(sequences[input].first_row, sequences[input].tokens);
+  }
+
   std::span<const EncoderInput* const> inputs;
   std::vector<PackedSequence> sequences;
   std::vector<EncoderOutput> outputs;
@@ -18,8 +23,10 @@ struct PackedBatch {
 };
 
 absl::StatusOr<EncoderOutput> IfFinite(EncoderOutput output) {
-  if (output.logits.allFinite() && output.contacts.allFinite() &&
-      std::ranges::all_of(output.layers, [](const Matrix& layer) { return layer.allFinite(); })) {
+  // Any infinity or NaN makes this sum NaN. It is far faster than testing each value.
+  const auto finite = [](const Matrix& values) { return (values.array() * 0).sum() == 0; };
+  if (finite(output.logits) && finite(output.contacts) && finite(output.classes) &&
+      finite(output.features) && std::ranges::all_of(output.layers, finite)) {
     return output;
   }
   return absl::InternalError(
@@ -28,36 +35,37 @@ absl::StatusOr<EncoderOutput> IfFinite(EncoderOutput output) {
 
 class CpuEncoder final : public Encoder {
  public:
-  CpuEncoder(Esm2Weights weights, ThreadPool& pool)
+  CpuEncoder(TransformerWeights weights, ThreadPool& pool)
       : weights_(std::move(weights)),
-        info_{.layers = weights_.config.layers,
-              .width = weights_.config.width,
-              .heads = weights_.config.heads,
-              .logits = weights_.language_model_head.status(),
-              .contacts = weights_.contact_head.status()},
+        info_(weights_.info),
         pool_(pool),
-        attention_(info_.heads, weights_.rotary_frequencies, pool) {}
+        attention_(info_.heads, info_.width / info_.heads, weights_.rotary_frequencies, pool) {}
 
   const EncoderInfo& info() const override { return info_; }
 
   Results Run(std::span<const EncoderInput* const> inputs,
               absl::FunctionRef<bool()> stop) override {
     size_t last_state = 0;
-    bool contacts = false;
+    bool maps = false;
+    bool single_tokens = true;
     for (const EncoderInput* input : inputs) {
       for (const size_t layer : input->layers) last_state = std::max(last_state, layer);
-      if (input->logits) last_state = info_.layers;
-      contacts |= input->contacts;
+      if (input->logits || input->classes) last_state = info_.layers;
+      maps |= input->contacts || !input->feature_pairs.empty();
+      single_tokens &= input->only_token.has_value();
     }
-    const size_t last_attention = contacts ? info_.layers : last_state;
+    const size_t last_attention = maps ? info_.layers : last_state;
 
     PackedBatch batch = Embed(inputs);
     KeepLayer(0, batch);
     for (size_t layer = 1; layer <= last_attention; ++layer) {
       if (stop()) return Results(inputs.size(), absl::CancelledError("the batch was stopped"));
-      Attend(layer - 1, batch);
+      const TransformerBlock& block = weights_.blocks[layer - 1];
+      const ConstMatrixView mixed =
+          Attend(layer - 1, single_tokens && layer == info_.layers, batch);
       if (layer == last_attention && layer > last_state) break;
-      FeedForward(weights_.blocks[layer - 1], batch.x);
+      block.attention_output.Apply(mixed, Epilogue::kAdd, batch.x, pool_);
+      FeedForward(block, batch.x);
       if (layer == info_.layers) weights_.final_norm.Apply(batch.x, batch.x, pool_);
       KeepLayer(layer, batch);
     }
@@ -65,50 +73,92 @@ class CpuEncoder final : public Encoder {
   }
 
  private:
-  void Attend(size_t index, PackedBatch& batch) {
-    const Esm2Block& block = weights_.blocks[index];
-    const MatrixView y = narrow_.ReserveMatrix(batch.x.rows, info_.width);
-    const MatrixView projected = wide_.ReserveMatrix(batch.x.rows, 3 * info_.width);
-    block.attention_norm.Apply(batch.x, y, pool_);
-    block.query_key_value.Apply(y, Epilogue::kStore, projected, pool_);
-    attention_.Apply(projected, batch.sequences, ContactWeights(index), y);
-    block.attention_output.Apply(y, Epilogue::kAdd, batch.x, pool_);
+  // With `single_tokens`, the batch shrinks to one row for each input.
+  ConstMatrixView Attend(size_t index, bool single_tokens, PackedBatch& batch) {
+    const TransformerBlock& block = weights_.blocks[index];
+    const size_t width = info_.width;
+    const MatrixView projected = wide_.ReserveMatrix(batch.x.rows, 3 * width);
+    const auto project = [&](const Linear& layer, size_t first_column) {
+      layer.Apply(block.attention_norm, batch.x, Epilogue::kStore,
+                  projected.Columns(first_column, layer.outputs()), pool_);
+    };
+    project(block.query_key_value, 0);
+    if (block.value) project(*block.value, 2 * width);
+    for (size_t part = 0; part < block.query_and_key_norms.size(); ++part) {
+      const MatrixView values = projected.Columns(part * width, width);
+      block.query_and_key_norms[part].Apply(values, values, pool_);
+    }
+    for (size_t i = 0; i < batch.sequences.size(); ++i) {
+      PackedSequence& sequence = batch.sequences[i];
+      sequence.features = View(batch.outputs[i].features).Rows(index * info_.heads, info_.heads);
+      if (single_tokens) sequence.only_query = batch.inputs[i]->only_token;
+    }
+    const MatrixView mixed = narrow_.ReserveMatrix(batch.x.rows, width);
+    attention_.Apply(projected, batch.sequences, ContactWeights(index), mixed);
+    if (!single_tokens) return mixed;
+
+    for (size_t i = 0; i < batch.sequences.size(); ++i) {
+      const size_t row = batch.sequences[i].first_row + batch.sequences[i].only_query.value_or(0);
+      CopyRows(mixed.Rows(row, 1), mixed.Rows(i, 1));
+      CopyRows(batch.x.Rows(row, 1), batch.x.Rows(i, 1));
+      batch.sequences[i] = {.first_row = i, .tokens = 1};
+    }
+    batch.x.rows = batch.sequences.size();
+    return mixed.Rows(0, batch.x.rows);
   }
 
-  void FeedForward(const Esm2Block& block, MatrixView x) {
-    const MatrixView y = narrow_.ReserveMatrix(x.rows, info_.width);
+  void FeedForward(const TransformerBlock& block, MatrixView x) {
+    const bool gated = block.up.outputs() != block.down.inputs();
     const MatrixView hidden = wide_.ReserveMatrix(x.rows, block.up.outputs());
-    block.feed_forward_norm.Apply(x, y, pool_);
-    block.up.Apply(y, Epilogue::kGelu, hidden, pool_);
-    block.down.Apply(hidden, Epilogue::kAdd, x, pool_);
+    block.up.Apply(block.feed_forward_norm, x, gated ? Epilogue::kStore : Epilogue::kGelu, hidden,
+                   pool_);
+    block.down.Apply(gated ? ApplyGate(hidden, pool_) : hidden, Epilogue::kAdd, x, pool_);
   }
 
   Matrix Logits(ConstMatrixView states) {
-    const LanguageModelHead& head = *weights_.language_model_head;
+    const LanguageModelHead& head = weights_.language_model_head;
     const MatrixView y = narrow_.ReserveMatrix(states.rows, info_.width);
     Matrix logits(states.rows, head.decoder.outputs());
     head.dense.Apply(states, Epilogue::kGelu, y, pool_);
-    head.norm.Apply(y, y, pool_);
-    head.decoder.Apply(y, Epilogue::kStore, View(logits), pool_);
+    head.decoder.Apply(head.norm, y, Epilogue::kStore, View(logits), pool_);
+    return logits;
+  }
+
+  Matrix Classes(ConstMatrixView states) {
+    const ClassifierHead& head = weights_.classifier;
+    Matrix pooled(1, info_.width);
+    if (head.dense) {
+      head.dense->Apply(states.Rows(0, 1), Epilogue::kStore, View(pooled), pool_);
+      pooled = pooled.array().tanh();
+      states = View(pooled);
+    }
+    Matrix logits(states.rows, head.output.outputs());
+    head.output.Apply(states, Epilogue::kStore, View(logits), pool_);
     return logits;
   }
 
   std::span<const float> ContactWeights(size_t block) const {
-    if (!weights_.contact_head.ok()) return {};
-    return std::span(weights_.contact_head->weights).subspan(block * info_.heads, info_.heads);
+    if (!info_.contacts.ok()) return {};
+    return std::span(weights_.contact_head.weights).subspan(block * info_.heads, info_.heads);
   }
 
   PackedBatch Embed(std::span<const EncoderInput* const> inputs) {
     PackedBatch batch = {.inputs = inputs};
     size_t rows = 0;
     for (const EncoderInput* input : inputs) {
-      batch.sequences.push_back({.first_row = rows, .tokens = input->tokens.size()});
+      batch.sequences.push_back({.first_row = rows,
+                                 .tokens = input->tokens.size(),
+                                 .feature_pairs = input->feature_pairs});
       if (input->contacts) batch.sequences.back().contacts.emplace(input->tokens.size());
-      batch.outputs.push_back({.layers = std::vector<Matrix>(input->layers.size())});
+      batch.outputs.push_back(
+          {.layers = std::vector<Matrix>(input->layers.size()),
+           .features = Matrix(info_.layers * info_.heads, input->feature_pairs.size())});
       rows += input->tokens.size();
     }
     batch.x = residual_.ReserveMatrix(rows, info_.width);
-    for (size_t i = 0; i < inputs.size(); ++i) EmbedTokens(inputs[i]->tokens, RowsOf(batch, i));
+    pool_.ParallelFor(inputs.size(),
+                      [&](size_t i) { EmbedTokens(inputs[i]->tokens, batch.RowsOf(i)); });
+    if (weights_.embedding_norm) weights_.embedding_norm->Apply(batch.x, batch.x, pool_);
     return batch;
   }
 
@@ -116,46 +166,52 @@ class CpuEncoder final : public Encoder {
   // and the rest scaled to the same expected sum.
   void EmbedTokens(const std::vector<Token>& tokens, MatrixView x) const {
     constexpr double kKeptInTraining = 0.88;
-    const bool dropout = weights_.config.token_dropout;
+    const bool dropout = weights_.token_dropout;
     const double masked = static_cast<double>(std::ranges::count(tokens, kMaskToken)) / x.rows;
     const auto scale = static_cast<float>(dropout ? kKeptInTraining / (1 - masked) : 1);
+    const auto entry = [&](const std::vector<float>& table, size_t row) {
+      return Eigen::VectorXf::Map(&table[row * x.columns], x.columns);
+    };
     for (size_t row = 0; row < x.rows; ++row) {
-      const float* embedding = &weights_.token_embedding[tokens[row] * x.columns];
-      const float factor = dropout && tokens[row] == kMaskToken ? 0 : scale;
-      std::transform(embedding, embedding + x.columns, x.Row(row),
-                     [factor](float value) { return value * factor; });
+      auto state = Eigen::VectorXf::Map(x.Row(row), x.columns);
+      state = entry(weights_.token_embedding, tokens[row]) *
+              (dropout && tokens[row] == kMaskToken ? 0 : scale);
+      if (!weights_.position_embedding.empty()) state += entry(weights_.position_embedding, row);
     }
   }
 
-  static MatrixView RowsOf(const PackedBatch& batch, size_t input) {
-    return batch.x.Rows(batch.sequences[input].first_row, batch.sequences[input].tokens);
-  }
-
-  static void KeepLayer(size_t layer, PackedBatch& batch) {
-    for (size_t i = 0; i < batch.inputs.size(); ++i) {
+  void KeepLayer(size_t layer, PackedBatch& batch) {
+    const auto wants = [&](const EncoderInput* input) {
+      return std::ranges::count(input->layers, layer) > 0;
+    };
+    if (std::ranges::none_of(batch.inputs, wants)) return;
+    pool_.ParallelFor(batch.inputs.size(), [&](size_t i) {
       const std::vector<size_t>& wanted = batch.inputs[i]->layers;
       for (size_t slot = 0; slot < wanted.size(); ++slot) {
-        if (wanted[slot] == layer) batch.outputs[i].layers[slot] = CopyOf(RowsOf(batch, i));
+        if (wanted[slot] == layer) batch.outputs[i].layers[slot] = CopyOf(batch.RowsOf(i));
       }
-    }
+    });
   }
 
   Results Finish(PackedBatch& batch) {
     for (size_t i = 0; i < batch.inputs.size(); ++i) {
-      if (batch.inputs[i]->logits) batch.outputs[i].logits = Logits(RowsOf(batch, i));
+      const EncoderInput& input = *batch.inputs[i];
+      MatrixView states = batch.RowsOf(i);
+      if (input.only_token && states.rows > 1) states = states.Rows(*input.only_token, 1);
+      if (input.logits) batch.outputs[i].logits = Logits(states);
+      if (input.classes) batch.outputs[i].classes = Classes(states);
+      if (const auto& contacts = batch.sequences[i].contacts) {
+        batch.outputs[i].contacts = contacts->Probabilities(weights_.contact_head.bias, pool_);
+      }
     }
     Results results(batch.inputs.size());
-    pool_.ParallelFor(results.size(), [&](size_t i) {
-      if (const auto& contacts = batch.sequences[i].contacts) {
-        batch.outputs[i].contacts = contacts->Probabilities(weights_.contact_head->bias);
-      }
-      results[i] = IfFinite(std::move(batch.outputs[i]));
-    });
+    pool_.ParallelFor(results.size(),
+                      [&](size_t i) { results[i] = IfFinite(std::move(batch.outputs[i])); });
     return results;
   }
 
-  const Esm2Weights weights_;
-  const EncoderInfo info_;
+  const TransformerWeights weights_;
+  const EncoderInfo& info_;
   ThreadPool& pool_;
   SelfAttention attention_;
   AlignedBuffer<float> residual_;
@@ -165,7 +221,7 @@ class CpuEncoder final : public Encoder {
 
 }  // namespace
 
-std::unique_ptr<Encoder> MakeCpuEncoder(Esm2Weights weights, ThreadPool& pool) {
+std::unique_ptr<Encoder> MakeCpuEncoder(TransformerWeights weights, ThreadPool& pool) {
   return std::make_unique<CpuEncoder>(std::move(weights), pool);
 }
 

@@ -4,11 +4,11 @@
 
 #include "core/base/thread_pool.h"
 #include "core/encoder/encoder.h"
-#include "core/encoder/esm2_weights.h"
+#include "core/encoder/transformer_weights.h"
 
 namespace plume {
 
-// ESM-2 on the SIMD kernels. `pool` must outlive the encoder.
-std::unique_ptr<Encoder> MakeCpuEncoder(Esm2Weights weights, ThreadPool& pool);
+// Any family on the SIMD kernels. `pool` must outlive the encoder.
+std::unique_ptr<Encoder> MakeCpuEncoder(TransformerWeights weights, ThreadPool& pool);
 
 }  // namespace plume

@@ -2,23 +2,36 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/base/matrix.h"
+#include "core/contacts/residue_pair.h"
+#include "core/encoder/classifier_info.h"
+#include "core/kernels/precision.h"
 #include "core/sequences/vocabulary.h"
+#include "core/sequences/windows.h"
 
 namespace plume {
 
 struct EncoderInfo {
+  std::string family;
   size_t layers = 0;
   size_t width = 0;
   size_t heads = 0;
+  size_t logit_columns = kVocabulary.size();
+  size_t window_residues = kWindowResidues;  // The most that it was trained on.
+  size_t most_residues = SIZE_MAX;           // The most that it has positions for.
+  Precision precision = Precision::kFloat32;
   // OK, or why this model cannot give that output.
   absl::Status logits;
   absl::Status contacts;
+  absl::StatusOr<ClassifierInfo> classifier;
 };
 
 struct EncoderInput {
@@ -27,12 +40,19 @@ struct EncoderInput {
   std::vector<size_t> layers;
   bool logits = false;
   bool contacts = false;
+  bool classes = false;
+  // The only token whose logits are wanted. Such an input asks for nothing else.
+  std::optional<size_t> only_token;
+  // Pairs whose contact features are wanted, from any model, in place of `contacts`.
+  std::vector<ResiduePair> feature_pairs;
 };
 
 struct EncoderOutput {
   std::vector<Matrix> layers;  // [tokens, width] for each layer asked for
-  Matrix logits;               // [tokens, vocabulary]
+  Matrix logits;               // [tokens, logit columns], or one row for `only_token`
   Matrix contacts;             // [residues, residues]
+  Matrix classes;              // [tokens, classes] of logits, or one row for a whole sequence
+  Matrix features;             // [layers * heads, pairs]
 };
 
 class Encoder {

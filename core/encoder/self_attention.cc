@@ -2,98 +2,111 @@
 
 #include <algorithm>
 
-#include "absl/log/check.h"
 #include "core/kernels/attention.h"
 
 namespace plume {
 
-SelfAttention::SelfAttention(size_t heads, std::span<const float> rotary_frequencies,
-                             ThreadPool& pool)
-    : heads_(heads),
-      head_width_(2 * rotary_frequencies.size()),
-      rotary_(rotary_frequencies),
-      pool_(pool) {}
+SelfAttention::SelfAttention(size_t heads, size_t head_width,
+                             std::span<const float> rotary_frequencies, ThreadPool& pool)
+    : heads_(heads), head_width_(head_width), rotary_(rotary_frequencies), pool_(pool) {}
 
 void SelfAttention::Apply(ConstMatrixView projected, std::span<PackedSequence> sequences,
                           std::span<const float> contact_weights, MatrixView out) {
-  SplitHeads(projected, sequences);
+  // Each head's keys and values are read many times over, so they get memory of their own.
+  split_.Reserve(2 * out.rows * out.columns);
+  for (const PackedSequence& sequence : sequences) rotary_.Reserve(sequence.tokens);
+  constexpr size_t kRowsPerTask = 32;
+  pool_.ParallelRanges(out.rows, kRowsPerTask, [&](size_t row, size_t count) {
+    auto sequence = std::ranges::upper_bound(sequences, row, {}, &PackedSequence::first_row) - 1;
+    for (const size_t end = row + count; row < end; row += count, ++sequence) {
+      const size_t first = row - sequence->first_row;
+      count = std::min(end - row, sequence->tokens - first);
+      for (size_t head = 0; head < heads_; ++head) {
+        const auto source = [&](size_t part) {
+          return projected.Rows(row, count)
+              .Columns((part * heads_ + head) * head_width_, head_width_);
+        };
+        rotary_.Apply(source(1), first, Part(*sequence, head, 0).Rows(first, count));
+        CopyRows(source(2), Part(*sequence, head, 1).Rows(first, count));
+      }
+    }
+  });
+
   Plan(sequences, contact_weights);
-  pool_.ParallelFor(tasks_.size(), [&](size_t task) { Run(tasks_[task], out); });
+  pool_.ParallelFor(tasks_.size(), [&](size_t task) { Run(tasks_[task], projected, out); });
   for (PackedSequence& sequence : sequences) {
     if (sequence.contacts) sequence.contacts->EndLayer();
   }
 }
 
 MatrixView SelfAttention::Part(const PackedSequence& sequence, size_t head, size_t part) const {
-  const size_t rows_before = 3 * heads_ * sequence.first_row + (3 * head + part) * sequence.tokens;
+  const size_t rows_before = 2 * heads_ * sequence.first_row + (2 * head + part) * sequence.tokens;
   return {split_.data() + rows_before * head_width_, sequence.tokens, head_width_};
-}
-
-// Each head's keys and values are read many times over, so they get memory of their own.
-void SelfAttention::SplitHeads(ConstMatrixView projected, std::span<PackedSequence> sequences) {
-  split_.Reserve(projected.rows * projected.columns);
-  for (const PackedSequence& sequence : sequences) rotary_.Reserve(sequence.tokens);
-  pool_.ParallelFor(sequences.size() * heads_, [&](size_t task) {
-    const PackedSequence& sequence = sequences[task / heads_];
-    const size_t head = task % heads_;
-    const auto source = [&](size_t part) {
-      return projected.Rows(sequence.first_row, sequence.tokens)
-          .Columns((part * heads_ + head) * head_width_, head_width_);
-    };
-    rotary_.Apply(source(0), Part(sequence, head, 0));
-    rotary_.Apply(source(1), Part(sequence, head, 1));
-    const MatrixView values = Part(sequence, head, 2);
-    for (size_t row = 0; row < values.rows; ++row) {
-      std::copy_n(source(2).Row(row), head_width_, values.Row(row));
-    }
-  });
 }
 
 void SelfAttention::Plan(std::span<PackedSequence> sequences,
                          std::span<const float> contact_weights) {
   weighted_heads_.clear();
-  std::vector<float> weights;
+  weights_.clear();
   for (size_t head = 0; head < contact_weights.size(); ++head) {
     if (contact_weights[head] == 0) continue;
     weighted_heads_.push_back(head);
-    weights.push_back(contact_weights[head]);
+    weights_.push_back(contact_weights[head]);
   }
 
   tasks_.clear();
   const auto add_blocks = [&](PackedSequence& sequence, size_t head) {
-    for (size_t block = 0; block * kQueryBlock < sequence.tokens; ++block) {
+    const size_t queries = sequence.only_query ? 1 : sequence.tokens;
+    for (size_t block = 0; block * kQueryBlock < queries; ++block)
       tasks_.push_back({&sequence, head, block});
-    }
   };
   // The long tasks go first, so that the short ones even out the threads.
   for (PackedSequence& sequence : sequences) {
     if (!sequence.contacts) continue;
-    sequence.contacts->BeginLayer(weights);
-    add_blocks(sequence, kAllWeightedHeads);
+    sequence.contacts->BeginLayer(weights_);
+    add_blocks(sequence, kAll);
   }
   for (PackedSequence& sequence : sequences) {
     for (size_t head = 0; head < heads_; ++head) {
-      if (!sequence.contacts || contact_weights[head] == 0) add_blocks(sequence, head);
+      if (!sequence.feature_pairs.empty()) {
+        tasks_.push_back({&sequence, head, kAll});
+      } else if (!sequence.contacts || contact_weights[head] == 0) {
+        add_blocks(sequence, head);
+      }
     }
   }
 }
 
-void SelfAttention::Run(const Task& task, MatrixView out) const {
+void SelfAttention::Run(const Task& task, ConstMatrixView projected, MatrixView out) const {
   PackedSequence& sequence = *task.sequence;
-  const auto attend = [&](size_t head, const MapSums* sums) {
-    AttendBlock(
-        {Part(sequence, head, 0), Part(sequence, head, 1), Part(sequence, head, 2)}, task.block,
-        out.Rows(sequence.first_row, sequence.tokens).Columns(head * head_width_, head_width_),
-        sums);
+  const auto attend = [&](size_t head, size_t block, const MapSums* sums) {
+    const size_t first = sequence.only_query.value_or(block * kQueryBlock);
+    const size_t count = sequence.only_query ? 1 : std::min(kQueryBlock, sequence.tokens - first);
+    const auto own = [&](auto rows) {
+      return rows.Rows(sequence.first_row + first, count).Columns(head * head_width_, head_width_);
+    };
+    // Queries are read once, so they are rotated here.
+    rotary_.Apply(own(projected), first, own(out));
+    AttendBlock({own(out), Part(sequence, head, 0), Part(sequence, head, 1)}, first, own(out),
+                sums);
   };
-  if (task.head != kAllWeightedHeads) {
-    attend(task.head, nullptr);
-    return;
-  }
-  CHECK(sequence.contacts.has_value());
-  for (size_t i = 0; i < weighted_heads_.size(); ++i) {
-    const MapSums sums = sequence.contacts->SumsFor(i, task.block);
-    attend(weighted_heads_[i], &sums);
+  if (task.block == kAll) {
+    ContactAccumulator one_head(sequence.tokens);
+    one_head.BeginLayer({1});
+    for (size_t block = 0; block * kQueryBlock < sequence.tokens; ++block) {
+      const MapSums sums = one_head.SumsFor(0, block);
+      attend(task.head, block, &sums);
+    }
+    one_head.EndLayer();
+    std::ranges::transform(sequence.feature_pairs, sequence.features.Row(task.head),
+                           [&](ResiduePair pair) { return one_head.Logit(pair); });
+  } else if (task.head == kAll && sequence.contacts) {
+    for (size_t i = 0; i < weighted_heads_.size(); ++i) {
+      const MapSums sums = sequence.contacts->SumsFor(i, task.block);
+      attend(weighted_heads_[i], task.block, &sums);
+    }
+  } else {
+    attend(task.head, task.block, nullptr);
   }
 }
 

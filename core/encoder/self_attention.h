@@ -8,6 +8,7 @@
 #include "core/base/aligned_buffer.h"
 #include "core/base/thread_pool.h"
 #include "core/contacts/contact_accumulator.h"
+#include "core/contacts/residue_pair.h"
 #include "core/kernels/rotary.h"
 
 namespace plume {
@@ -16,13 +17,20 @@ namespace plume {
 struct PackedSequence {
   size_t first_row;
   size_t tokens;
+  // At most one of these three is in use.
   std::optional<ContactAccumulator> contacts;
+  std::span<const ResiduePair> feature_pairs;
+  std::optional<size_t> only_query;  // The one token whose output is needed.
+
+  MatrixView features;  // [heads, feature pairs], for the current layer
 };
 
-// Multi-head rotary attention within each sequence of a packed batch.
+// Multi-head attention within each sequence of a packed batch.
 class SelfAttention {
  public:
-  SelfAttention(size_t heads, std::span<const float> rotary_frequencies, ThreadPool& pool);
+  // With no frequencies nothing is rotated.
+  SelfAttention(size_t heads, size_t head_width, std::span<const float> rotary_frequencies,
+                ThreadPool& pool);
 
   // `projected` is [rows, 3 * width], with queries, keys and values side by side, and `out` is
   // [rows, width]. Heads whose contact weight is not 0 also feed the sequences' accumulators.
@@ -30,20 +38,20 @@ class SelfAttention {
              std::span<const float> contact_weights, MatrixView out);
 
  private:
-  static constexpr size_t kAllWeightedHeads = -1;
+  static constexpr size_t kAll = -1;
 
+  // All weighted heads of one block, or all blocks of one head, or one block of one head.
   struct Task {
     PackedSequence* sequence;
     size_t head;
     size_t block;
   };
 
-  // Queries (0), keys (1) or values (2) of one head of one sequence, in `split_`.
+  // Keys (0) or values (1) of one head of one sequence, in `split_`.
   MatrixView Part(const PackedSequence& sequence, size_t head, size_t part) const;
 
-  void SplitHeads(ConstMatrixView projected, std::span<PackedSequence> sequences);
   void Plan(std::span<PackedSequence> sequences, std::span<const float> contact_weights);
-  void Run(const Task& task, MatrixView out) const;
+  void Run(const Task& task, ConstMatrixView projected, MatrixView out) const;
 
   size_t heads_;
   size_t head_width_;
@@ -51,6 +59,7 @@ class SelfAttention {
   ThreadPool& pool_;
   AlignedBuffer<float> split_;
   std::vector<size_t> weighted_heads_;
+  std::vector<float> weights_;
   std::vector<Task> tasks_;
 };
 

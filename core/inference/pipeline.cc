@@ -24,14 +24,12 @@ class Pipeline {
       absl::StatusOr<ProteinJob>& job = jobs_.front();
       absl::Status status = job.status();
       for (size_t window = 0; job.ok() && window < job->window_count(); ++window) {
-        std::optional<absl::StatusOr<EncoderOutput>> output;
-        while (!output) {
-          PLUME_RETURN_IF_ERROR(receiver.still_waiting());
-          output = queue_.Pop(absl::Milliseconds(20));
-        }
+        const auto awaited = queue_.Await(receiver.still_waiting);
+        PLUME_RETURN_IF_ERROR(awaited.status());
+        const absl::StatusOr<EncoderOutput>& output = *awaited;
         Feed();
-        status.Update(output->status());
-        if (status.ok()) job->Add(window, **output);
+        status.Update(output.status());
+        if (status.ok()) job->Add(window, *output);
       }
       PLUME_RETURN_IF_ERROR(status.ok() ? receiver.deliver(std::move(*job).Finish())
                                         : receiver.deliver(status));
@@ -77,6 +75,7 @@ absl::Status RunPipeline(std::span<const std::string_view> sequences, const Quer
                          const Receiver& receiver) {
   if (query.logits) PLUME_RETURN_IF_ERROR(encoder.info().logits);
   if (query.contacts()) PLUME_RETURN_IF_ERROR(encoder.info().contacts);
+  if (query.classes) PLUME_RETURN_IF_ERROR(encoder.info().classifier.status());
   return Pipeline(sequences, query, limits, encoder, scheduler).Run(receiver);
 }
 

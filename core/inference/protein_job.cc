@@ -22,27 +22,31 @@ absl::StatusOr<ProteinJob> ProteinJob::Plan(std::string_view sequence, const Que
                                             const EncoderInfo& model, const ProteinLimits& limits) {
   PLUME_ASSIGN_OR_RETURN(Protein protein, Tokenize(sequence, limits.max_residues));
   const size_t length = protein.residues.size();
-  const LongPolicy policy = length > kWindowResidues ? query.long_policy : LongPolicy::kFull;
+  const LongPolicy policy = length > model.window_residues ? query.long_policy : LongPolicy::kFull;
   if (policy == LongPolicy::kRefuse) {
-    return InvalidArgument(length, " residues are more than the ", kWindowResidues,
+    return InvalidArgument(length, " residues are more than the ", model.window_residues,
                            " that the model was trained on; use --long window, full or truncate");
+  }
+  if (policy == LongPolicy::kFull && length > model.most_residues) {
+    return InvalidArgument(length, " residues are more than the ", model.most_residues,
+                           " that this model has positions for; use --long window");
   }
   ProteinResult result = {.input_length = length,
                           .windowed = policy == LongPolicy::kWindow,
                           .truncated = policy == LongPolicy::kTruncate,
                           .notices = std::move(protein.notices)};
   if (result.truncated) {
-    protein.residues.resize(kWindowResidues);
+    protein.residues.resize(model.window_residues);
     result.notices.push_back(
         {Notice::Kind::kTruncated,
-         absl::StrCat(length, " residues cut to the first ", kWindowResidues)});
+         absl::StrCat(length, " residues cut to the first ", model.window_residues)});
   }
-  Windows windows(protein.residues.size(), result.windowed ? kWindowResidues : length);
+  Windows windows(protein.residues.size(), result.windowed ? model.window_residues : length);
   if (result.windowed) {
     result.notices.push_back(
         {Notice::Kind::kWindowed,
          absl::StrCat(length, " residues blended from ", windows.count(), " windows of ",
-                      kWindowResidues,
+                      model.window_residues,
                       query.contacts() ? "; pairs that share no window have no value" : "")});
   }
   ProteinJob job(query, std::move(protein.residues), std::move(windows), std::move(result));
@@ -85,20 +89,22 @@ absl::Status ProteinJob::CheckSize(const EncoderInfo& model, const ProteinLimits
   }
   // A window's layers are held for each residue, also when they are then pooled.
   const size_t rows = query_->pooling == Pooling::kNone ? length : windows_.width();
-  const size_t logits = query_->logits ? length * kVocabulary.size() : 0;
+  const size_t logits = query_->logits ? length * model.logit_columns : 0;
+  if (query_->classes && model.classifier.ok() && model.classifier->per_residue) {
+    PLUME_RETURN_IF_ERROR(check(2 * length * model.classifier->classes.size(), "the classes",
+                                "send a shorter protein"));
+  }
   return check(query_->layers.size() * rows * model.width + logits, "the embeddings",
                "ask for fewer layers, or for pooling with --long window");
 }
 
 EncoderInput ProteinJob::Input(size_t window) const {
-  EncoderInput input = {.tokens = {kClsToken},
-                        .layers = query_->layers,
-                        .logits = query_->logits,
-                        .contacts = query_->contacts()};
-  const Token* first = &residues_[windows_.start(window)];
-  input.tokens.insert(input.tokens.end(), first, first + windows_.width());
-  input.tokens.push_back(kEosToken);
-  return input;
+  return {
+      .tokens = WithEnds(std::span(residues_).subspan(windows_.start(window), windows_.width())),
+      .layers = query_->layers,
+      .logits = query_->logits,
+      .contacts = query_->contacts(),
+      .classes = query_->classes};
 }
 
 void ProteinJob::Add(size_t window, const EncoderOutput& output) {
@@ -109,9 +115,20 @@ void ProteinJob::Add(size_t window, const EncoderOutput& output) {
     if (window == 0) result_.logits.setZero(residues_.size(), output.logits.cols());
     Blend(output.logits, shares, windows_.start(window), result_.logits);
   }
+  if (query_->classes) AddClasses(window, output.classes, shares);
   if (query_->contacts()) {
     if (!contacts_) contacts_.emplace(windows_);
     contacts_->AddWindow(window, output.contacts);
+  }
+}
+
+void ProteinJob::AddClasses(size_t window, const Matrix& logits, const Eigen::VectorXf& shares) {
+  const bool per_residue = logits.rows() > 1;
+  if (window == 0) result_.classes.setZero(per_residue ? residues_.size() : 1, logits.cols());
+  if (per_residue) {
+    Blend(logits, shares, windows_.start(window), result_.classes);
+  } else {
+    result_.classes += shares.sum() / static_cast<float>(residues_.size()) * logits;
   }
 }
 

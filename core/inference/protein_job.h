@@ -16,7 +16,7 @@
 
 namespace plume {
 
-// What to do with a protein of over kWindowResidues.
+// What to do with a protein that is longer than the model was trained on.
 enum class LongPolicy : uint8_t { kWindow, kFull, kTruncate, kRefuse };
 
 enum class Pooling : uint8_t { kMean, kCls, kNone };
@@ -32,6 +32,7 @@ struct Query {
   std::vector<size_t> layers;  // Empty for no embeddings.
   Pooling pooling = Pooling::kMean;
   bool logits = false;
+  bool classes = false;
   bool dense_contacts = false;
   std::optional<TopPairs> top_pairs;
   LongPolicy long_policy = LongPolicy::kWindow;
@@ -54,6 +55,7 @@ struct ProteinResult {
   Matrix embeddings;  // [layers, width], or [layers * residues, width] without pooling
   Matrix logits;      // [residues, vocabulary]
   Matrix contacts;    // [residues, residues]
+  Matrix classes;     // Logits: [residues, classes], or one row for the whole protein
   std::vector<Contact> top_pairs;
 };
 
@@ -80,6 +82,7 @@ class ProteinJob {
 
   size_t TopPairCount() const;
   absl::Status CheckSize(const EncoderInfo& model, const ProteinLimits& limits) const;
+  void AddClasses(size_t window, const Matrix& logits, const Eigen::VectorXf& shares);
   void AddEmbeddings(size_t window, const std::vector<Matrix>& layers,
                      const Eigen::VectorXf& shares);
 

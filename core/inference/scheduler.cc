@@ -50,6 +50,15 @@ std::optional<absl::StatusOr<EncoderOutput>> Scheduler::Queue::Pop(absl::Duratio
   return item->result.get();
 }
 
+absl::StatusOr<absl::StatusOr<EncoderOutput>> Scheduler::Queue::Await(
+    absl::FunctionRef<absl::Status()> still_waiting) {
+  while (true) {
+    if (absl::Status status = still_waiting(); !status.ok()) return status;
+    if (auto output = Pop(absl::Milliseconds(20)))
+      return absl::StatusOr<absl::StatusOr<EncoderOutput>>(std::in_place, *std::move(output));
+  }
+}
+
 Scheduler::Scheduler(size_t batch_tokens, Observer* observer)
     : batch_tokens_(batch_tokens), observer_(observer), thread_([this] {
         for (Batch batch; !(batch = TakeBatch()).empty();) Compute(batch);

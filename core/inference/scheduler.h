@@ -45,6 +45,10 @@ class Scheduler {
     // The result for the oldest input, or nothing if it is not ready within `patience`.
     std::optional<absl::StatusOr<EncoderOutput>> Pop(absl::Duration patience);
 
+    // Waits for it, unless `still_waiting` fails first, which is then the outer error.
+    absl::StatusOr<absl::StatusOr<EncoderOutput>> Await(
+        absl::FunctionRef<absl::Status()> still_waiting);
+
     // Pushed and not yet popped.
     size_t tokens() const { return tokens_; }
 

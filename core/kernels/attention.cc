@@ -47,23 +47,26 @@ void TransposeQueries(ConstMatrixView queries, float* panel) {
   }
 }
 
-HWY_NOINLINE void Score(ConstMatrixView keys, const float* queries, float* scores) {
-  ForEachTile(keys.rows, [&](size_t key, auto height) HWY_ATTR {
+// Also writes each query's highest score.
+HWY_NOINLINE void Score(const ConstMatrixView keys, const float* queries, float* scores,
+                        float* tops) {
+  StoreRow(Splat(-INFINITY), Splat(-INFINITY), tops);
+  ForEachTile(keys.rows, [&](size_t key, auto height) HWY_ATTR __attribute__((always_inline)) {
+    PerQuery top;
     MultiplyTile<height()>(keys.Row(key), keys.stride, 1, queries, keys.columns,
                            [&](size_t row, Vector left, Vector right) HWY_ATTR {
                              StoreRow(left, right, scores + (key + row) * kPanelWidth);
+                             if (row == 0) top = LoadRow(tops);
+                             top = {hn::Max(top.left, left), hn::Max(top.right, right)};
                            });
+    StoreRow(top.left, top.right, tops);
   });
 }
 
-// Turns scores into softmax numerators, and writes the reciprocals of the denominators.
+// Turns scores into softmax numerators, and the highest scores into the denominators' reciprocals.
 HWY_NOINLINE void Exponentiate(float* scores, size_t keys, float* normalizers) {
   const float* end = scores + keys * kPanelWidth;
-  PerQuery top = LoadRow(scores);
-  for (const float* row = scores; row != end; row += kPanelWidth) {
-    const PerQuery score = LoadRow(row);
-    top = {hn::Max(top.left, score.left), hn::Max(top.right, score.right)};
-  }
+  const PerQuery top = LoadRow(normalizers);
   PerQuery total = {hn::Zero(kFloats), hn::Zero(kFloats)};
   for (float* row = scores; row != end; row += kPanelWidth) {
     const PerQuery score = LoadRow(row);
@@ -119,7 +122,7 @@ void AddToSums(const float* numerators, const float* normalizers, size_t first_q
   hn::StoreU(total.right, kFloats, sums.per_query + offset + kLanes);
 }
 
-void Attend(const AttentionHead& head, size_t block, MatrixView out, const MapSums* sums) {
+void Attend(const AttentionHead& head, size_t first_query, MatrixView out, const MapSums* sums) {
   const size_t tokens = head.keys.rows;
   const size_t width = head.keys.columns;
   thread_local AlignedBuffer<float> scratch;
@@ -128,11 +131,10 @@ void Attend(const AttentionHead& head, size_t block, MatrixView out, const MapSu
   float* mixed = queries + width * kPanelWidth;
   float* scores = mixed + width * kPanelWidth;
 
-  const size_t end = std::min(tokens, (block + 1) * kQueryBlock);
-  for (size_t first = block * kQueryBlock; first < end; first += kPanelWidth) {
-    const size_t count = std::min(kPanelWidth, end - first);
+  for (size_t first = 0; first < head.queries.rows; first += kPanelWidth) {
+    const size_t count = std::min(kPanelWidth, head.queries.rows - first);
     TransposeQueries(head.queries.Rows(first, count), queries);
-    Score(head.keys, queries, scores);
+    Score(head.keys, queries, scores, normalizers);
     Exponentiate(scores, tokens, normalizers);
     Mix(head.values, scores, mixed);
     for (size_t query = 0; query < count; ++query) {
@@ -141,7 +143,7 @@ void Attend(const AttentionHead& head, size_t block, MatrixView out, const MapSu
         to[channel] = mixed[channel * kPanelWidth + query] * normalizers[query];
       }
     }
-    if (sums != nullptr) AddToSums(scores, normalizers, first, tokens, *sums);
+    if (sums != nullptr) AddToSums(scores, normalizers, first_query + first, tokens, *sums);
   }
 }
 
@@ -154,8 +156,9 @@ namespace plume {
 
 HWY_EXPORT(Attend);
 
-void AttendBlock(const AttentionHead& head, size_t block, MatrixView out, const MapSums* sums) {
-  HWY_DYNAMIC_DISPATCH(Attend)(head, block, out, sums);
+void AttendBlock(const AttentionHead& head, size_t first_query, MatrixView out,
+                 const MapSums* sums) {
+  HWY_DYNAMIC_DISPATCH(Attend)(head, first_query, out, sums);
 }
 
 }  // namespace plume

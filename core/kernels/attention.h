@@ -9,7 +9,8 @@ namespace plume {
 // Queries are worked through in blocks of this many, which bounds memory by the number of keys.
 inline constexpr size_t kQueryBlock = 64;
 
-// One head of one sequence. Each is [tokens, head width].
+// One head of one sequence: a block of its queries, and all keys and values. Each is [rows, head
+// width].
 struct AttentionHead {
   ConstMatrixView queries;
   ConstMatrixView keys;
@@ -25,8 +26,9 @@ struct MapSums {
   float* per_query;     // [kQueryBlock]: = the sum over all keys.
 };
 
-// Writes softmax(q k^T / sqrt(head width)) v to the rows of `out`, [tokens, head width], for the
-// queries from block * kQueryBlock on. `sums` may be null, and does not affect `out`.
-void AttendBlock(const AttentionHead& head, size_t block, MatrixView out, const MapSums* sums);
+// Writes softmax(q k^T / sqrt(head width)) v to `out`, which may be the queries themselves. `sums`
+// may be null, and does not affect `out`. `first_query` is the block's place among the tokens.
+void AttendBlock(const AttentionHead& head, size_t first_query, MatrixView out,
+                 const MapSums* sums);
 
 }  // namespace plume

@@ -21,7 +21,10 @@ const std::vector<int64_t>& Targets() {
 }
 
 // Highway calls AVX-512 "AVX3".
-std::string Name(int64_t target) { return target == HWY_AVX3 ? "AVX512" : hwy::TargetName(target); }
+std::string Name(int64_t target) {
+  if (target == HWY_AVX3_DL) return "AVX512-VNNI";
+  return target == HWY_AVX3 ? "AVX512" : hwy::TargetName(target);
+}
 
 }  // namespace
 

@@ -14,6 +14,9 @@ struct LayerNorm {
 
   // Normalises each row. `out` may be `x`. A row whose variance overflows becomes NaN.
   void Apply(ConstMatrixView x, MatrixView out, ThreadPool& pool) const;
+
+  // On the calling thread.
+  void Apply(ConstMatrixView x, MatrixView out) const;
 };
 
 }  // namespace plume

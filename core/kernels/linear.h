@@ -8,7 +8,9 @@
 #include "core/base/aligned_buffer.h"
 #include "core/base/matrix_view.h"
 #include "core/base/thread_pool.h"
+#include "core/kernels/layer_norm.h"
 #include "core/kernels/matmul.h"
+#include "core/kernels/precision.h"
 
 namespace plume {
 
@@ -17,24 +19,47 @@ class Linear {
  public:
   Linear() = default;
 
-  // Copies the weights, as float16 if that changes none of them. Each part is [outputs, inputs],
-  // and several are stacked into one layer. `bias` has a value for each output.
-  Linear(std::span<const ConstMatrixView> parts, std::span<const float> bias, ThreadPool& pool);
+  // Copies the weights: as bytes with a scale for each output, or else as float16 if that changes
+  // none of them. Each part is [outputs, inputs], and several are stacked into one layer. `bias`
+  // has a value for each output.
+  Linear(std::span<const ConstMatrixView> parts, std::span<const float> bias, ThreadPool& pool,
+         Precision precision = Precision::kFloat32);
 
   // `x` is [rows, inputs] and `out` is [rows, outputs]. A row's result is the same, to the bit,
   // whatever the other rows and the number of threads.
-  void Apply(ConstMatrixView x, Epilogue epilogue, MatrixView out, ThreadPool& pool) const;
+  void Apply(ConstMatrixView x, Epilogue epilogue, MatrixView out, ThreadPool& pool) const {
+    Run(nullptr, x, epilogue, out, pool);
+  }
+
+  // The same for norm(x). In int8 each row is normalised and quantised in one pass.
+  void Apply(const LayerNorm& norm, ConstMatrixView x, Epilogue epilogue, MatrixView out,
+             ThreadPool& pool) const {
+    Run(&norm, x, epilogue, out, pool);
+  }
 
   size_t inputs() const { return inputs_; }
   size_t outputs() const { return outputs_; }
   bool is_float16() const { return halves_.data() != nullptr; }
 
  private:
+  void PackFloats(const std::vector<const float*>& rows, ThreadPool& pool);
+  void PackBytes(const std::vector<const float*>& rows, ThreadPool& pool);
+
+  void Run(const LayerNorm* norm, ConstMatrixView x, Epilogue epilogue, MatrixView out,
+           ThreadPool& pool) const;
+  void RunInFloats(const LayerNorm* norm, ConstMatrixView x, Epilogue epilogue, MatrixView out,
+                   ThreadPool& pool) const;
+  void RunInBytes(const LayerNorm* norm, ConstMatrixView x, Epilogue epilogue, MatrixView out,
+                  ThreadPool& pool) const;
+
   size_t inputs_ = 0;
   size_t outputs_ = 0;
-  AlignedBuffer<uint16_t> halves_;  // Only one of these two is filled.
+  AlignedBuffer<uint16_t> halves_;  // Only one of these three is filled.
   AlignedBuffer<float> floats_;
+  AlignedBuffer<int8_t> bytes_;
   std::vector<float> bias_;
+  std::vector<float> scales_;  // Of the bytes, for each output.
+  std::vector<float> sums_;
 };
 
 }  // namespace plume

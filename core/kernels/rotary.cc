@@ -43,6 +43,7 @@ Rotary::Rotary(std::span<const float> frequencies)
 
 void Rotary::Reserve(size_t count) {
   const size_t half = frequencies_.size();
+  if (half == 0) return;
   for (size_t position = turns_.size() / (2 * half); position < count; ++position) {
     turns_.resize(turns_.size() + 2 * half);
     float* turn = &turns_[position * 2 * half];
@@ -55,9 +56,11 @@ void Rotary::Reserve(size_t count) {
   }
 }
 
-void Rotary::Apply(ConstMatrixView head, MatrixView out) const {
-  CHECK(head.columns == 2 * frequencies_.size() && head.rows * head.columns <= turns_.size());
-  HWY_DYNAMIC_DISPATCH(RotateRows)(head, turns_.data(), out);
+void Rotary::Apply(ConstMatrixView head, size_t first, MatrixView out) const {
+  if (frequencies_.empty()) return CopyRows(head, out);
+  CHECK(head.columns == 2 * frequencies_.size() &&
+        (first + head.rows) * head.columns <= turns_.size());
+  HWY_DYNAMIC_DISPATCH(RotateRows)(head, &turns_[first * head.columns], out);
 }
 
 }  // namespace plume

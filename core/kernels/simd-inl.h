@@ -24,7 +24,8 @@ inline constexpr size_t kLanes = hn::MaxLanes(kFloats);
 
 // A panel is a matrix two vectors wide. A tile is up to kTileRows rows of one, held in registers.
 inline constexpr size_t kPanelWidth = 2 * kLanes;
-inline constexpr size_t kTileRows = 6;
+// AVX-512 and 64-bit Arm have 32 vector registers, and the others 16.
+inline constexpr size_t kTileRows = HWY_ARCH_ARM_A64 || HWY_MAX_BYTES >= 64 ? 12 : 6;
 
 HWY_INLINE Vector Splat(float value) { return hn::Set(kFloats, value); }
 
@@ -84,30 +85,30 @@ HWY_INLINE void MultiplyTile(const float* a, size_t row_step, size_t depth_step,
                              size_t depth, const Finish& finish) {
   Vector left[kRows];
   Vector right[kRows];
-#pragma GCC unroll 8
+#pragma GCC unroll 12
   for (size_t row = 0; row < kRows; ++row) left[row] = right[row] = hn::Zero(kFloats);
 #pragma GCC unroll 4
   for (size_t k = 0; k < depth; ++k, a += depth_step, panel += kPanelWidth) {
     const Vector panel_left = hn::Load(kFloats, panel);
     const Vector panel_right = hn::Load(kFloats, panel + kLanes);
-#pragma GCC unroll 8
+#pragma GCC unroll 12
     for (size_t row = 0; row < kRows; ++row) {
       const Vector factor = Splat(a[row * row_step]);
       left[row] = hn::MulAdd(factor, panel_left, left[row]);
       right[row] = hn::MulAdd(factor, panel_right, right[row]);
     }
   }
-#pragma GCC unroll 8
+#pragma GCC unroll 12
   for (size_t row = 0; row < kRows; ++row) finish(row, left[row], right[row]);
 }
 
 // Covers `rows` rows with tiles, calling tile(first_row, height) with a compile-time height.
-template <typename Tile>
+template <size_t kTallest = kTileRows, typename Tile>
 HWY_INLINE void ForEachTile(size_t rows, const Tile& tile) {
   size_t row = 0;
   // Eight rows go as 4 + 4: two rows alone have too few sums to keep the multipliers busy.
-  for (; rows - row >= kTileRows && rows - row != 8; row += kTileRows) {
-    tile(row, std::integral_constant<size_t, kTileRows>());
+  for (; rows - row >= kTallest && rows - row != 8; row += kTallest) {
+    tile(row, std::integral_constant<size_t, kTallest>());
   }
   for (; rows - row >= 4; row += 4) tile(row, std::integral_constant<size_t, 4>());
   for (; rows - row >= 2; row += 2) tile(row, std::integral_constant<size_t, 2>());

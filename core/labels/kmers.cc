@@ -4,11 +4,10 @@
 #include <cmath>
 
 #include "core/kernels/product.h"
+#include "core/sequences/vocabulary.h"
 
 namespace plume {
 namespace {
-
-constexpr std::string_view kAminoAcids = "ACDEFGHIKLMNPQRSTVWY";
 
 // From the numbers of proteins with both, with the label, with the k-mer, and in all.
 double Information(double both, double label, double kmer, double all) {

@@ -101,6 +101,13 @@ absl::StatusOr<Protein> Tokenize(std::string_view text, size_t max_residues) {
   return protein;
 }
 
+std::vector<Token> WithEnds(std::span<const Token> residues) {
+  std::vector<Token> tokens(residues.size() + 2, kEosToken);
+  tokens.front() = kClsToken;
+  std::ranges::copy(residues, tokens.begin() + 1);
+  return tokens;
+}
+
 std::string Letters(std::span<const Token> residues) {
   std::string letters;
   for (const Token token : residues) {

@@ -29,6 +29,9 @@ struct Protein {
 // a final stop, and reads J as X. Anything else is an error that gives its position.
 absl::StatusOr<Protein> Tokenize(std::string_view text, size_t max_residues);
 
+// <cls>, the residues, <eos>.
+std::vector<Token> WithEnds(std::span<const Token> residues);
+
 // One character per residue: its capital letter, '_' for <mask> and '?' for <unk>.
 std::string Letters(std::span<const Token> residues);
 

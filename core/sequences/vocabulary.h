@@ -14,6 +14,8 @@ inline constexpr std::array<std::string_view, 33> kVocabulary = {
     "T",     "I",     "D",     "P",     "K", "Q", "N", "F", "Y", "M",        "H",
     "W",     "C",     "X",     "B",     "U", "Z", "O", ".", "-", "<null_1>", "<mask>"};
 
+inline constexpr std::string_view kAminoAcids = "ACDEFGHIKLMNPQRSTVWY";
+
 inline constexpr Token kClsToken = 0;
 inline constexpr Token kPadToken = 1;
 inline constexpr Token kEosToken = 2;

@@ -49,6 +49,7 @@ absl::StatusOr<Query> QueryOf(const TensorCall& call, const EncoderInfo& model) 
     if (name != wanted) continue;
     Query query = {.pooling = call.Wants("embeddings") ? Pooling::kNone : Pooling::kMean,
                    .logits = call.Wants("logits"),
+                   .classes = call.Wants("class_logits") || call.Wants("residue_class_logits"),
                    .dense_contacts = call.Wants("contacts"),
                    .long_policy = policy};
     if (call.Wants("embeddings") || call.Wants("mean_embedding")) query.layers = {model.layers};
@@ -71,6 +72,9 @@ void Store(const ProteinResult& result, size_t b, TensorCall& call) {
   Place(result.embeddings, "embeddings", b, width, call);
   Place(result.logits, "logits", b, call.Length('V'), call);
   Place(result.contacts, "contacts", b, call.Length('L'), call);
+  Place(result.classes, "residue_class_logits", b, result.classes.cols(), call);
+  if (auto* classes = call.Output<float>("class_logits"))
+    std::ranges::copy(Values(result.classes), classes + b * result.classes.size());
   if (float* means = call.Output<float>("mean_embedding")) {
     // Of one row, if it is pooled already.
     Eigen::RowVectorXd sum = Eigen::RowVectorXd::Zero(width);
@@ -121,6 +125,7 @@ absl::Status Run(const ServedModel& model, Engine& engine, TensorCall& call,
     return absl::OkStatus();
   };
   PLUME_RETURN_IF_ERROR(engine.Compute(model, sequences, query, {deliver, still_waiting}));
+  call.SetReplyParameter("precision", model.description.precision());
   if (!notices.empty()) call.SetReplyParameter("notices", notices);
   return absl::OkStatus();
 }
@@ -134,10 +139,16 @@ TensorModel ProteinTensorModel(const ServedModel& model, Engine& engine) {
                  {"input_ids", "INT64", "BT", /*optional=*/true},
                  {"attention_mask", "INT64", "BT", /*optional=*/true}},
       .outputs = {{"mean_embedding", "FP32", "BD"}, {"embeddings", "FP32", "BLD"}},
-      .fixed_axes = {{'D', info.width}, {'V', kVocabulary.size()}},
+      .fixed_axes = {{'D', info.width}, {'V', info.logit_columns}},
       .parameters = {"long_policy"}};
   if (info.logits.ok()) signature.outputs.push_back({"logits", "FP32", "BLV"});
   if (info.contacts.ok()) signature.outputs.push_back({"contacts", "FP32", "BLL"});
+  if (info.classifier.ok()) {
+    signature.fixed_axes['C'] = info.classifier->classes.size();
+    signature.outputs.push_back(info.classifier->per_residue
+                                    ? TensorSpec{"residue_class_logits", "FP32", "BLC"}
+                                    : TensorSpec{"class_logits", "FP32", "BC"});
+  }
   signature.outputs.push_back({"lengths", "INT64", "B"});
   return {model.description.name(), model.description.revision(), std::move(signature),
           std::bind_front(Run, std::cref(model), std::ref(engine))};

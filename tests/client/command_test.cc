@@ -53,25 +53,17 @@ std::map<std::string, Npy> ReadNpz(const std::filesystem::path& path) {
   return arrays;
 }
 
-class Command : public testing::Test {
+class Command : public InFolder {
  protected:
   Command() {
     Input(">ubi/1-76 Cbp/p300\n" + recorded_.Text("ubiquitin/sequence") + "\n>b\nMKT\n");
   }
 
   void Input(const std::string& content) const { WriteFile(folder_ / "in.fa", content); }
-  Process::Ended Run(const std::string& command) const { return Process(folder_, command).Wait(); }
-
-  Process::Ended Succeed(const std::string& command) const {
-    Process::Ended ended = Run(command);
-    EXPECT_EQ(ended.status, 0) << command << "\n" << ended.err;
-    return ended;
-  }
 
   HighFive::File Hdf5(const std::string& name) const { return HighFive::File(folder_ / name); }
 
   Recorded recorded_{"tiny_outputs"};
-  std::filesystem::path folder_ = NewFolder();
 };
 
 TEST_F(Command, Hdf5HasAnArrayPerRecordAndSaysHowItWasMade) {

@@ -13,7 +13,7 @@ namespace {
 using testing::HasSubstr;
 
 // Every second protein has a run of W, and every third a run of C.
-class Labelling : public testing::Test {
+class Labelling : public InFolder {
  protected:
   Labelling() {
     std::string table = "id,sequence,labels,split\n";
@@ -29,35 +29,25 @@ class Labelling : public testing::Test {
               ">new\nMKTAYIAKQRWWWWWWQISFVKSHFSRQ\n>long\n" + RandomProtein(1100, 1));
   }
 
-  Process::Ended Run(const std::string& command) const { return Process(folder_, command).Wait(); }
-
-  std::string Succeed(const std::string& command) const {
-    const Process::Ended ended = Run(command);
-    EXPECT_EQ(ended.status, 0) << command << "\n" << ended.err;
-    return ended.out;
-  }
-
   void Fit(const std::string& flags) const {
     Succeed(
         "plume fit-labels table.csv -m $TINY --batch 8 --learning-rate 0.02 --l2 1 --attention-l2 "
         "0.1 "
-        "--epochs 8 --patience 8 " +
+        "--dropout 0.1 --residue-dropout 0.5 --epochs 8 --patience 8 " +
         flags);
   }
-
-  std::filesystem::path folder_ = NewFolder();
 };
 
 TEST_F(Labelling, EachKindLearnsAMotif) {
   for (const std::string kind : {"linear", "planted", "differentiable"}) {
     Fit("-o head --cache cache --attention " + kind);
-    const std::vector<std::string> figures =
-        absl::StrSplit(Succeed("plume evaluate table.csv --head head"), absl::ByAnyChar("\t\n"));
+    const std::vector<std::string> figures = absl::StrSplit(
+        Succeed("plume evaluate table.csv --head head").out, absl::ByAnyChar("\t\n"));
     EXPECT_EQ(figures.at(1), "60");
     EXPECT_GT(std::stod(figures.at(5)), 0.9) << kind << ": micro AUPR, which is 0.42 by chance";
     // A random encoder spreads the motif over all states, so linear attention may read it anywhere.
     const std::string residue = kind == "linear" ? "[0-9]+" : "1[1-6]";
-    EXPECT_THAT(Succeed("plume annotate in.fa --head head --top 1 --residues 1"),
+    EXPECT_THAT(Succeed("plume annotate in.fa --head head --top 1 --residues 1").out,
                 testing::ContainsRegex("^id\tlabel\tprobability\tresidues\nnew\t'=W\t[0-9.]+\t" +
                                        residue + "\nlong\t"))
         << kind;
@@ -77,11 +67,11 @@ TEST_F(Labelling, TheHeadDependsOnTheSeedAndNotOnThreadsOrTestRows) {
 
 TEST_F(Labelling, AServedHeadAnswersAsALocalOneAndOnlyOnItsEncoder) {
   Fit("-o head");
-  const std::string local = Succeed("plume annotate in.fa --head head --top 2 --png pictures");
+  const std::string local = Succeed("plume annotate in.fa --head head --top 2 --png pictures").out;
   EXPECT_THAT(FilesIn(folder_ / "pictures"), testing::UnorderedElementsAre("new.png", "long.png"));
   const Process server(folder_, "plume-server --head head --listen 127.0.0.1:0 --batch-tokens 8");
   const std::string remote = "plume annotate in.fa --top 2 --server " + server.Address();
-  EXPECT_EQ(Succeed(remote), local);
+  EXPECT_EQ(Succeed(remote).out, local);
   EXPECT_THAT(Run(remote + " --head other").err, HasSubstr("labels head 'head'"));
 
   Succeed("cp -rL $TINY copy && plume annotate in.fa --head head -m copy");

@@ -7,7 +7,7 @@
 namespace plume {
 namespace {
 
-absl::StatusOr<Esm2Weights> Load(const std::string& folder) {
+absl::StatusOr<TransformerWeights> Load(const std::string& folder) {
   ThreadPool pool(1);
   return LoadFolder(folder, pool);
 }
@@ -88,7 +88,9 @@ TEST(Checkpoint, AConfigThatDoesNotFitIsRefused) {
       {"num_attention_heads", 5, "5 heads"},
       {"token_dropout", "yes", "token_dropout"},
       {"model_type", "bert", "bert"},
-      {"position_embedding_type", nullptr, "absolute"},
+      {"position_embedding_type", nullptr, "position_embeddings.weight"},
+      {"position_embedding_type", "relative_key", "relative_key"},
+      {"architectures", {"EsmForTokenClassification"}, "classifier.weight"},
       {"vocab_size", 446, "446"},
       {"tie_word_embeddings", false, "lm_head.decoder.weight"},
   };
@@ -135,10 +137,11 @@ TEST(Checkpoint, WithoutAFittedContactHeadItStillEmbeds) {
   Checkpoint fine_tuned;
   fine_tuned.config["architectures"] = {"EsmForTokenClassification"};
   fine_tuned.Remove("lm_head");
+  fine_tuned.tensors["classifier.weight"] = {{1, 48}, std::vector<float>(48)};
   fine_tuned.tensors["classifier.bias"] = {{1}, {0}};
   for (const Checkpoint& checkpoint : {absent, fresh, fine_tuned}) {
     const std::string folder = checkpoint.Save();
-    EXPECT_THAT(Must(Load(folder)).contact_head, FailsWith("no fitted contact head"));
+    EXPECT_THAT(Must(Load(folder)).info.contacts, FailsWith("no fitted contact head"));
     EXPECT_TRUE(EmbedsAsTheOriginal(folder));
   }
 }
@@ -148,7 +151,7 @@ TEST(Checkpoint, ABareEncoderEmbedsButHasNoLogits) {
   bare.Remove("lm_head");
   bare.Rename("esm.", "");
   EXPECT_TRUE(EmbedsAsTheOriginal(bare.Save()));
-  EXPECT_THAT(Must(Load(bare.Save())).language_model_head, FailsWith("no logits"));
+  EXPECT_THAT(Must(Load(bare.Save())).info.logits, FailsWith("no logits"));
 }
 
 TEST(Checkpoint, WeightsThatOverflowGiveAnErrorAndNotNumbers) {

@@ -8,13 +8,10 @@ namespace plume {
 namespace {
 
 EncoderInput Everything(const std::string& sequence) {
-  EncoderInput input = {.tokens = Must(Tokenize(sequence, 2000)).residues,
-                        .layers = {0, 1, 2, 3},
-                        .logits = true,
-                        .contacts = true};
-  input.tokens.insert(input.tokens.begin(), kClsToken);
-  input.tokens.push_back(kEosToken);
-  return input;
+  return {.tokens = WithEnds(Must(Tokenize(sequence, 2000)).residues),
+          .layers = {0, 1, 2, 3},
+          .logits = true,
+          .contacts = true};
 }
 
 Encoder::Results RunTiny(const std::vector<EncoderInput>& inputs, size_t threads = 2,
@@ -105,7 +102,10 @@ TEST_P(TinyEncoder, AccumulatedContactsEqualTheLibraryCall) {
         numerators.array().colwise() / numerators.rowwise().sum().array();
     for (size_t block = 0; block < 2; ++block) {
       const MapSums sums = accumulator.SumsFor(head, block);
-      AttendBlock({View(queries), View(keys[head]), View(queries)}, block, View(unused), &sums);
+      const size_t first = block * kQueryBlock;
+      const size_t count = std::min(kQueryBlock, kTokens - first);
+      AttendBlock({View(queries).Rows(first, count), View(keys[head]), View(queries)}, first,
+                  View(unused), &sums);
     }
   }
   accumulator.EndLayer();
@@ -122,7 +122,17 @@ TEST_P(TinyEncoder, AccumulatedContactsEqualTheLibraryCall) {
                                               -0.5}));
   const Matrix expected = Matrix::Map(whole.probabilities.values.data(), kTokens, kTokens)
                               .block(1, 1, kTokens - 2, kTokens - 2);
-  EXPECT_LT(LargestDifference(Rows(accumulator.Probabilities(-0.5), 0), Rows(expected, 0)), 1e-5);
+  ThreadPool pool(2);
+  EXPECT_LT(LargestDifference(Rows(accumulator.Probabilities(-0.5, pool), 0), Rows(expected, 0)),
+            1e-5);
+}
+
+TEST_P(TinyEncoder, ASingleTokensLogitsAreItsRowOfAllLogits) {
+  const EncoderInput whole = Everything(RandomProtein(90, 1));
+  const EncoderInput single = {.tokens = whole.tokens, .logits = true, .only_token = 70};
+  const Encoder::Results mixed = RunTiny({single, whole});
+  EXPECT_TRUE(Must(mixed[0]).logits == Must(mixed[1]).logits.row(70));
+  EXPECT_TRUE(Must(RunTiny({single, single})[1]).logits == Must(mixed[0]).logits);
 }
 
 PLUME_ON_EACH_INSTRUCTION_SET(TinyEncoder);

@@ -6,6 +6,7 @@
 
 #include "core/base/matrix.h"
 #include "core/kernels/attention.h"
+#include "core/kernels/gate.h"
 #include "core/kernels/layer_norm.h"
 #include "core/kernels/linear.h"
 #include "core/kernels/rotary.h"
@@ -88,6 +89,55 @@ TEST_P(Kernels, LinearGivesARowTheSameBitsInAnyCompany) {
   EXPECT_TRUE(alone == together);
 }
 
+TEST_P(Kernels, Int8StaysWithinItsRoundingAndGivesARowTheSameBitsAlone) {
+  constexpr size_t kShapes[][3] = {
+      {1, 2, 9}, {2, 7, 33}, {8, 48, 161}, {13, 1283, 9}, {205, 41, 330}};
+  // A step is a 255th of some six deviations for x, and a 127th of five for a weight.
+  constexpr double kInt8Rounding = 0.02;
+  for (const auto& [rows, inputs, outputs] : kShapes) {
+    const Matrix weight = Random(outputs, inputs) / std::sqrt(static_cast<float>(inputs));
+    const std::vector<float> bias = RandomVector(outputs);
+    const LayerNorm norm = {std::vector<float>(inputs, 1), std::vector<float>(inputs, 0.1F), 1e-5F};
+    const Linear layer(std::array{View(weight)}, bias, pool_, Precision::kInt8);
+    const Matrix x = Random(rows, inputs);
+    for (const Epilogue epilogue : {Epilogue::kStore, Epilogue::kGelu, Epilogue::kAdd}) {
+      const Matrix before = Random(rows, outputs + 5) / 10;
+      Matrix exact = before, out = before, alone = before;
+      Pack(weight, bias).Apply(norm, View(x), epilogue, View(exact).Columns(0, outputs), pool_);
+      layer.Apply(norm, View(x), epilogue, View(out).Columns(0, outputs), pool_);
+      layer.Apply(norm, View(x).Rows(rows - 1, 1), epilogue,
+                  View(alone).Rows(rows - 1, 1).Columns(0, outputs), pool_);
+      EXPECT_LT(Error(out, exact.cast<double>()), kInt8Rounding) << rows << "x" << inputs;
+      EXPECT_TRUE(out.rightCols(5) == before.rightCols(5) &&
+                  out.row(rows - 1) == alone.row(rows - 1));
+    }
+  }
+}
+
+// Every activation but one is the highest byte, beside weights that are all as large as they can
+// be.
+TEST_P(Kernels, Int8DoesNotSaturateOrHideNan) {
+  Matrix weight = Matrix::Ones(3, 5120);
+  weight.row(1) *= -1;
+  weight.row(2)(Eigen::seqN(0, 2560, 2)).array() = 0;
+  Matrix x = Matrix::Ones(2, 5120);
+  x(0, 0) = 0;
+  x(1, 77) = NAN;
+  Matrix out(2, 3);
+  Linear(std::array{View(std::as_const(weight))}, std::vector<float>(3), pool_, Precision::kInt8)
+      .Apply(View(x), Epilogue::kStore, View(out), pool_);
+  EXPECT_LT(Error(out.row(0), Eigen::RowVector3d(5119, -5119, 2560)), 1.0 / 126);
+  EXPECT_TRUE(out.row(1).array().isNaN().all());
+}
+
+TEST_P(Kernels, TheGateIsSiluTimesTheValue) {
+  Matrix x = 30 * Random(9, 42);
+  const Exact gate = x.leftCols(21).cast<double>();
+  const Exact expected =
+      gate.array() / (1 + (-gate.array()).exp()) * x.rightCols(21).cast<double>().array();
+  EXPECT_LT(Error(CopyOf(ApplyGate(View(x), pool_)), expected), kRounding);
+}
+
 TEST_P(Kernels, WeightsAreHalvedOnlyIfEveryOneSurvives) {
   const std::pair<float, bool> cases[] = {
       {65504, true},     {0x1p-24F, true},      {0x1.8p-15F, true}, {65536, false},
@@ -156,7 +206,8 @@ TEST_P(Kernels, RotaryTurnsEachChannelWithItsPartnerInTheOtherHalf) {
       }
     }
     Matrix out(1030, 2 * half);
-    rotary.Apply(View(x), View(out));
+    rotary.Apply(View(x).Rows(0, 30), 0, View(out));
+    rotary.Apply(View(x).Rows(30, 1000), 30, View(out).Rows(30, 1000));
     EXPECT_LT(Error(out, expected), kRounding) << half;
   }
 }
@@ -172,8 +223,10 @@ Exact AttentionMap(const Matrix& queries, const Matrix& keys) {
 
 Matrix Attend(const Matrix& queries, const Matrix& keys, const Matrix& values) {
   Matrix out(queries.rows(), queries.cols());
-  for (size_t block = 0; block * kQueryBlock < queries.rows(); ++block) {
-    AttendBlock({View(queries), View(keys), View(values)}, block, View(out), nullptr);
+  for (size_t first = 0; first < queries.rows(); first += kQueryBlock) {
+    const size_t count = std::min(kQueryBlock, queries.rows() - first);
+    AttendBlock({View(queries).Rows(first, count), View(keys), View(values)}, first,
+                View(out).Rows(first, count), nullptr);
   }
   return out;
 }
@@ -212,7 +265,10 @@ TEST_P(Kernels, AttentionSumsItsMapOverResiduesOnly) {
     Matrix per_key = Matrix::Zero(1, kTokens);
     Matrix per_query = Matrix::Zero(kQueryBlock, 1);
     const MapSums sums = {-2, weighted.data(), per_key.data(), per_query.data()};
-    AttendBlock({View(q), View(k), View(v)}, block, View(out), &sums);
+    const size_t first = block * kQueryBlock;
+    const size_t count = std::min(kQueryBlock, kTokens - first);
+    AttendBlock({View(q).Rows(first, count), View(k), View(v)}, first, View(out).Rows(first, count),
+                &sums);
     const Exact part = map.middleRows(block * kQueryBlock, kQueryBlock);
     EXPECT_LT(Error(weighted, 0.01 - 2 * part.transpose().array()), kRounding);
     EXPECT_LT(Error(per_key, part.colwise().sum()), kRounding);

@@ -51,7 +51,7 @@ class FakeEncoder : public Encoder {
   std::atomic<size_t> tokens_run = 0;
 
  private:
-  EncoderInfo info_ = {.layers = 1, .width = 1};
+  EncoderInfo info_ = {.layers = 1, .width = 1, .classifier = absl::NotFoundError("none")};
   Lengths running_;
   std::counting_semaphore<> started_{0};
   std::counting_semaphore<> released_{0};

@@ -15,7 +15,7 @@
 #include "core/checkpoints/pickle.h"
 #include "core/checkpoints/safetensors.h"
 #include "core/checkpoints/torch_archive.h"
-#include "core/encoder/esm2_config.h"
+#include "core/encoder/transformer_config.h"
 #include "core/sequences/tokenizer.h"
 #include "server/queries.h"
 #include "server/tensors/operations.h"
@@ -47,8 +47,9 @@ void Torch(std::string_view data) {
 }
 
 void Config(std::string_view data) {
-  const auto config = ParseEsm2Config(data);
-  CHECK(!config.ok() || (config->head_width() > 0 && config->head_width() % 2 == 0));
+  const auto config = ParseEsmConfig(data);
+  CHECK(!config.ok() || (config->width >= config->heads && config->width / config->heads % 2 == 0));
+  CHECK_GT(ParseEsmcConfig(data).value_or(TransformerConfig()).rope_theta, 0);
 }
 
 void Fasta(std::string_view data) {
@@ -67,7 +68,7 @@ void Fasta(std::string_view data) {
 }
 
 void Requests(std::string_view data) {
-  const EncoderInfo model = {.layers = 3};
+  const EncoderInfo model = {.layers = 3, .classifier = absl::NotFoundError("none")};
   if (v1::EmbedRequest request; request.ParseFromString(data)) {
     for (const size_t layer : ToQuery(request, model).value_or(Query()).layers) CHECK_LE(layer, 3);
   }

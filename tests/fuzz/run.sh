@@ -10,19 +10,20 @@ work=$(mktemp -d)
 echo "Working in $work, where any failing input stays"
 
 ./bazelw build --noshow_progress //proto/...
-flags=(--driver-mode=g++ -std=c++20 -O1 -g1 -w -DNDEBUG -DNDEBUG_SANITIZER -fclang-abi-compat=17
+flags=(--driver-mode=g++ -std=c++20 -O1 -g1 -w -DNDEBUG -DHWY_COMPILE_ONLY_STATIC -DNDEBUG_SANITIZER -fclang-abi-compat=17
   "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all -fno-sanitize=vptr
   -I. -isystem bazel-bin/proto -isystem "$libraries/include" -isystem "$libraries/include/eigen3"
   --gcc-install-dir="$(dirname "$("$libraries/bin/gcc" -print-libgcc-file-name)")"
   --sysroot="$("$libraries/bin/gcc" -print-sysroot)")
 for source in tests/fuzz/fuzz_targets.cc client/formats/{fasta_reader,line_reader,record_keys}.cc \
-  core/checkpoints/{mapped_file,pickle,safetensors,torch_archive}.cc core/encoder/esm2_config.cc \
+  core/checkpoints/{mapped_file,pickle,safetensors,torch_archive}.cc core/encoder/transformer_config.cc \
   core/sequences/tokenizer.cc core/contacts/attention_contact_prediction.cc \
-  core/structure/relative_position_embedding.cc \
-  server/queries.cc server/tensors/{operations,tensor_call}.cc; do
+  core/labels/{layers,scorers,selectors,xml_attention}.cc core/kernels/{matmul,product}.cc \
+  core/base/aligned_buffer.cc core/structure/relative_position_embedding.cc \
+  server/queries.cc server/tensors/{label_operations,operations,tensor_call}.cc; do
   echo "$source" -o "$work/$(basename "$source").o"
 done | xargs -P "$(nproc)" -L 1 "$clang" "${flags[@]}" -c
-read -ra linked < <("$libraries/bin/pkg-config" --libs grpc++ protobuf zlib libzip)
+read -ra linked < <("$libraries/bin/pkg-config" --libs grpc++ protobuf zlib libzip libhwy)
 "$clang" "${flags[@]}" -B "$libraries/bin" "$work"/*.o bazel-bin/proto/lib*.a "${linked[@]}" \
   -Wl,-rpath,"$libraries/lib" -o "$work/fuzz"
 

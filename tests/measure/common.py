@@ -2,6 +2,8 @@
 
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,22 @@ def plume(*arguments: str) -> dict[str, Array]:
         if run.returncode != 0:
             raise SystemExit(run.stderr)
         return dict(np.load(output))
+
+
+@contextmanager
+def serve(model: str, *flags: str) -> Iterator[dict[str, str]]:
+    """Runs a server, and gives the addresses that it reports as "Listening", "Metrics" and so on."""
+    command = [str(PLUME), "serve", "-m", model, "--listen", "127.0.0.1:0", *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            addresses = {}
+            for line in server.stderr or ():
+                addresses[line.split()[0]] = line.split()[2]
+                if "Listening" in addresses:
+                    break
+            yield addresses
+        finally:
+            server.kill()
 
 
 def read_sequences(fasta: str) -> list[str]:

@@ -1,6 +1,6 @@
 """Prints the long-range precision at L for chains of known structure. Needs gemmi.
 
-contact_precision.py MODEL FILE:CHAIN...
+contact_precision.py MODEL FILE:CHAIN... [--precision=int8] [--head=HEAD]
 """
 
 import sys
@@ -29,12 +29,14 @@ def read_chain(path: str, chain: str) -> tuple[str, Array]:
     return letters, np.array(positions)
 
 
-def main(model: str, *names: str) -> None:
+def main(model: str, *arguments: str) -> None:
+    flags = [argument for argument in arguments if argument.startswith("--")]
+    names = [argument for argument in arguments if argument not in flags]
     chains = [read_chain(*name.rsplit(":", 1)) for name in names]
     with tempfile.NamedTemporaryFile("w") as fasta:
         fasta.writelines(f">{n}\n{letters}\n" for n, (letters, _) in enumerate(chains))
         fasta.flush()
-        maps = plume("contacts", fasta.name, "-m", model).values()
+        maps = plume("contacts", fasta.name, "-m", model, *flags).values()
     precisions = []
     for name, (_, positions), contacts in zip(names, chains, maps, strict=True):
         distances = np.linalg.norm(positions[:, None] - positions, axis=-1)

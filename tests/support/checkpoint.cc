@@ -50,10 +50,10 @@ std::string Checkpoint::Save(size_t misalignment) const {
   return folder;
 }
 
-absl::StatusOr<Esm2Weights> LoadFolder(const std::string& folder, ThreadPool& pool) {
+absl::StatusOr<TransformerWeights> LoadFolder(const std::string& folder, ThreadPool& pool) {
   PLUME_ASSIGN_OR_RETURN(const ModelFiles model, FindModelFiles(folder, {}));
   PLUME_ASSIGN_OR_RETURN(const WeightFiles files, OpenWeightFiles(model.weights));
-  return LoadEsm2Weights(model, files, pool);
+  return LoadTransformer(model, files, Precision::kFloat32, pool);
 }
 
 std::string SafetensorsFile(const std::string& header, const std::string& data) {

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
-#include "core/encoder/esm2_weights.h"
+#include "core/encoder/load_transformer.h"
 
 namespace plume {
 
@@ -28,7 +28,7 @@ struct Checkpoint {
   std::map<std::string, Tensor> tensors;
 };
 
-absl::StatusOr<Esm2Weights> LoadFolder(const std::string& folder, ThreadPool& pool);
+absl::StatusOr<TransformerWeights> LoadFolder(const std::string& folder, ThreadPool& pool);
 
 std::string SafetensorsFile(const std::string& header, const std::string& data);
 

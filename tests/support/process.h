@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <string>
+#include "tests/support/support.h"
 
 namespace plume {
 
@@ -36,6 +37,20 @@ class Process {
   std::filesystem::path logs_;
   pid_t pid_ = 0;
   int input_ = -1;
+};
+
+// Runs commands in a folder of the test's own.
+class InFolder : public testing::Test {
+ protected:
+  Process::Ended Run(const std::string& command) const { return Process(folder_, command).Wait(); }
+
+  Process::Ended Succeed(const std::string& command) const {
+    Process::Ended ended = Run(command);
+    EXPECT_EQ(ended.status, 0) << command << "\n" << ended.err;
+    return ended;
+  }
+
+  std::filesystem::path folder_ = NewFolder();
 };
 
 }  // namespace plume

@@ -127,3 +127,19 @@ def test_annotations_are_those_of_the_command(tmp_path):
         a.label for a in found
     ]
     assert sorted(found[0].residues) == [1, 2, 3, 4, 5]
+
+
+def test_scores_and_classes_match_transformers(client):
+    recorded = load_file(ROOT / "tests/data/family_outputs.safetensors")
+    second = recorded["variants/masked"][1]
+    assert client.score("MKTAYIAKQR", ["K2L"]) == {
+        "K2L": pytest.approx(second[4] - second[15], abs=5e-5)
+    }
+    with pytest.raises(plume.SequenceError, match="deletions"):
+        client.score("MKT", ["K2L", "K2del"])
+
+    model = str(ROOT / "tests/data/tiny_families/esm_sequence")
+    with serve("--model", model) as address, plume.Client(address, model=model) as tuned:
+        (classes,) = tuned.classify([recorded["sequence"].tobytes().decode()])
+    assert classes.names == ["inside", "membrane", "outside"]
+    np.testing.assert_allclose(classes.logits, recorded["esm_sequence/logits"], atol=1e-5)

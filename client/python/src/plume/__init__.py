@@ -1,5 +1,5 @@
 """Calls a Plume server and returns NumPy arrays."""
 
-from plume.client import Client, Pairs, SequenceError, SequenceWarning, StructureTokens
+from plume.client import Classes, Client, Pairs, SequenceError, SequenceWarning, StructureTokens
 
-__all__ = ["Client", "Pairs", "SequenceError", "SequenceWarning", "StructureTokens"]
+__all__ = ["Classes", "Client", "Pairs", "SequenceError", "SequenceWarning", "StructureTokens"]

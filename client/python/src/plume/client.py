@@ -10,7 +10,7 @@ from google.protobuf.message_factory import GetMessageClass
 from numpy.typing import ArrayLike
 
 from plume.results import Array, Tensors, join
-from plume.v1 import labels_pb2, model_pb2, result_pb2, structure_pb2
+from plume.v1 import labels_pb2, model_pb2, result_pb2, structure_pb2, variants_pb2
 from plume.v1 import plume_pb2 as api
 
 Long = Literal["window", "full", "truncate", "refuse"]
@@ -42,6 +42,12 @@ class SequenceError(ValueError):
 class Pairs(NamedTuple):
     positions: Array  # [N, 2], counted from 1
     probabilities: Array  # [N], most probable first
+
+
+class Classes(NamedTuple):
+    names: list[str]  # [C]
+    logits: Array  # [C], or [L, C] from a token classifier
+    probabilities: Array | None  # None for a regression
 
 
 class StructureTokens(NamedTuple):
@@ -111,7 +117,7 @@ class Client:
         return self._run(request, sequences, long, lambda _, tensors: tensors["embeddings"])
 
     def logits(self, sequences: Iterable[str], *, long: Long = "window") -> list[Array]:
-        """[L, 33], with columns in the order of ESM's vocabulary."""
+        """[L, 33], or [L, 64] for ESM C, with columns in the order of ESM's vocabulary."""
         request = api.EmbedRequest(logits=True, omit_embeddings=True)
         return self._run(request, sequences, long, lambda _, tensors: tensors["logits"])
 
@@ -134,6 +140,42 @@ class Client:
         return self._run(
             request, sequences, long, lambda _, t: Pairs(t["pairs"], t["probabilities"])
         )
+
+    def classify(self, sequences: Iterable[str], *, long: Long = "window") -> list[Classes]:
+        """The outputs of a fine-tuned model's classifier."""
+
+        def pick(result: result_pb2.Result, tensors: Tensors) -> Classes:
+            names = list(result.tensors[0].column_labels)
+            return Classes(names, tensors["class_logits"], tensors.get("class_probabilities"))
+
+        return self._run(api.ClassifyRequest(), sequences, long, pick)
+
+    def score(
+        self,
+        wild_type: str,
+        variants: Iterable[str] | None = None,
+        *,
+        offset: int = 1,
+        method: Literal["masked-marginals", "wt-marginals"] = "masked-marginals",
+    ) -> dict[str, float]:
+        """By variant, such as "A24G" or "A24G:K30R". With none given, every substitution."""
+        if isinstance(variants, str):
+            raise TypeError("give a list of variants, not one string")
+        request = variants_pb2.ScoreVariantsRequest(
+            model=self._model,
+            wild_type=wild_type,
+            variants=variants,
+            offset=offset,
+            method="SCORING_METHOD_" + method.upper().replace("-", "_"),
+        )
+        if variants is not None and not request.variants:
+            return {}
+        # The wild type is the call's one input, and is in the request already.
+        (scores,) = self._batches(request, [], [wild_type], lambda result, _: result.variant_scores)
+        errors = {i: s.error.message for i, s in enumerate(scores) if s.HasField("error")}
+        if errors:
+            raise SequenceError(errors, [None if s.HasField("error") else s.score for s in scores])
+        return {scored.variant: scored.score for scored in scores}
 
     def annotate(
         self, sequences: Iterable[str], *, head: str = "", top: int = 0, residues: int = 5
@@ -193,7 +235,7 @@ class Client:
             del batch[:]
             batch.extend(inputs[len(results) : len(results) + per_call])
             try:
-                parts = (reply.result for reply in self._call(request))
+                parts = (reply.result for reply in self._call(request) if reply.HasField("result"))
                 for result, tensors in join(parts):
                     for notice in result.notices:
                         message = f"sequence {len(results)}: {notice.message}"

@@ -19,7 +19,7 @@ _TYPES = {
 
 
 def join(parts: Iterable[result_pb2.Result]) -> Iterator[tuple[result_pb2.Result, Tensors]]:
-    """Yields each result's first part, with the annotations of all, and its whole tensors."""
+    """Yields each result's first part, with the lists of all, and its whole tensors."""
     first = None
     pieces: dict[str, list[result_pb2.Tensor]] = {}
     for part in parts:
@@ -27,6 +27,7 @@ def join(parts: Iterable[result_pb2.Result]) -> Iterator[tuple[result_pb2.Result
             first = part
         else:
             first.annotations.extend(part.annotations)
+            first.variant_scores.extend(part.variant_scores)
         for piece in part.tensors:
             pieces.setdefault(piece.name, []).append(piece)
         if not part.more:

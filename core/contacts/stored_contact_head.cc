@@ -1,0 +1,20 @@
+#include "core/contacts/stored_contact_head.h"
+
+#include "core/base/status.h"
+
+namespace plume {
+
+StoredHead ToStored(const ContactHead& head, size_t layers) {
+  StoredHead stored = {.kind = kContactHeadKind};
+  stored.tensors["weight"] = Matrix::Map(head.weights.data(), layers, head.weights.size() / layers);
+  stored.tensors["bias"] = Matrix::Constant(1, 1, head.bias);
+  return stored;
+}
+
+absl::StatusOr<ContactHead> ContactHeadFrom(StoredHead stored, size_t layers, size_t heads) {
+  PLUME_ASSIGN_OR_RETURN(const Matrix weight, stored.Take("weight", layers, heads));
+  PLUME_ASSIGN_OR_RETURN(const Matrix bias, stored.Take("bias", 1, 1));
+  return ContactHead{{weight.data(), weight.data() + weight.size()}, bias(0, 0)};
+}
+
+}  // namespace plume

@@ -1,0 +1,32 @@
+// The tensor names of each family, and the parts that they share.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/checkpoints/weight_reader.h"
+#include "core/encoder/transformer_config.h"
+#include "core/encoder/transformer_weights.h"
+
+namespace plume {
+
+// ESM-2, ESM-1b and ESM-1v.
+absl::StatusOr<TransformerWeights> ReadEsm(const TransformerConfig& config, Precision precision,
+                                           WeightReader& reader);
+
+bool IsEsmc(const WeightReader& reader);
+absl::StatusOr<TransformerWeights> ReadEsmc(const TransformerConfig& config, Precision precision,
+                                            WeightReader& reader);
+
+// Of a fine-tuned model, if this is one. weights.info.width must be set.
+void ReadClassifier(const TransformerConfig& config, WeightReader& reader,
+                    TransformerWeights& weights);
+
+std::vector<float> IdealRotaryFrequencies(size_t head_width, double theta);
+
+absl::Status NoClassifier();
+absl::Status NoLanguageModelHead();
+absl::Status NoContactHead(std::string_view reason);
+
+}  // namespace plume

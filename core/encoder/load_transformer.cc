@@ -1,0 +1,28 @@
+#include "core/encoder/load_transformer.h"
+
+#include "core/base/status.h"
+#include "core/encoder/families.h"
+
+namespace plume {
+
+absl::StatusOr<TransformerWeights> LoadTransformer(const ModelFiles& model,
+                                                   const WeightFiles& files, Precision precision,
+                                                   ThreadPool& pool) {
+  WeightReader reader(files, pool);
+  const bool esmc = IsEsmc(reader);
+  absl::StatusOr<TransformerConfig> config = TransformerConfig();
+  if (!model.config.empty()) {
+    PLUME_ASSIGN_OR_RETURN(const MappedFile text, MappedFile::Open(model.config));
+    config = esmc ? ParseEsmcConfig(text.bytes()) : ParseEsmConfig(text.bytes());
+    PLUME_RETURN_IF_ERROR(At(model.config.string(), config.status()));
+  } else if (!esmc) {
+    return InvalidArgument(model.Place(), " needs a config.json beside it");
+  }
+  absl::StatusOr<TransformerWeights> weights =
+      (esmc ? ReadEsmc : ReadEsm)(*config, precision, reader);
+  if (!weights.ok()) return At(model.Place(), weights.status());
+  weights->info.precision = precision;
+  return weights;
+}
+
+}  // namespace plume

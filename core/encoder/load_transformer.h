@@ -1,0 +1,16 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "core/checkpoints/model_files.h"
+#include "core/checkpoints/weight_files.h"
+#include "core/encoder/transformer_weights.h"
+
+namespace plume {
+
+// Reads ESM-2, ESM-1b, ESM-1v or ESM C. A tensor that is missing, misshapen or unknown is an error
+// that names it. Nothing refers to the files afterwards.
+absl::StatusOr<TransformerWeights> LoadTransformer(const ModelFiles& model,
+                                                   const WeightFiles& files, Precision precision,
+                                                   ThreadPool& pool);
+
+}  // namespace plume

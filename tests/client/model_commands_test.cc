@@ -1,0 +1,82 @@
+// score, classify, fit-contacts and contacts --truth, run as a user would.
+
+#include "tests/support/process.h"
+#include "tests/support/structure_text.h"
+#include "tests/support/support.h"
+
+namespace plume {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+
+using Scoring = InFolder;
+using Classifying = InFolder;
+using FittingContacts = InFolder;
+
+TEST_F(Scoring, KeepsTheTableAndNamesBadRows) {
+  WriteFile(folder_ / "wt.fa", ">wt\nMKTAYIAKQR\n");
+  WriteFile(folder_ / "in.csv",
+            "note,Mutant,fitness\r\n\"a, b\",K12W,-0.5\r\n\r\n=x,T13del,1\r\nc,T13A:Y15F,2\r\n");
+  const Process::Ended ended =
+      Run("plume score wt.fa -m $TINY --variants in.csv --offset 11 -o out.csv --png map.png");
+  EXPECT_EQ(ended.status, 1);
+  EXPECT_THAT(ended.err, HasSubstr("in.csv:4: error: T13del: insertions and deletions"));
+  EXPECT_THAT(ReadFile(folder_ / "out.csv"),
+              testing::MatchesRegex("note,Mutant,fitness,plume_score\n\"a, b\",K12W,-0.5,[-.0-9]+\n"
+                                    "'=x,T13del,1,\nc,T13A:Y15F,2,[-.0-9]+\n"));
+  EXPECT_THAT(ReadFile(folder_ / "map.png"), testing::StartsWith("\x89PNG"));
+
+  EXPECT_THAT(Run("plume score wt.fa -m $TINY --variants in.csv -o none.csv").err,
+              HasSubstr("--offset 11"));
+  EXPECT_FALSE(std::filesystem::exists(folder_ / "none.csv"));
+  EXPECT_EQ(std::ranges::count(Succeed("plume score wt.fa -m $TINY").out, '\n'), 191);
+  EXPECT_THAT(Run("cat wt.fa wt.fa | plume score - -m $TINY").err,
+              HasSubstr("more than one record"));
+}
+
+TEST_F(Classifying, GivesARowForEachProteinOrResidue) {
+  const auto classify = [&](const std::string& rest) {
+    return Succeed("printf '>a\\nMK' | plume classify - -m $TINY/../tiny_families/" + rest).out;
+  };
+  EXPECT_THAT(classify("esm_sequence"),
+              ContainsRegex("probability\na\t\t\t(inside|membrane|outside)\t[^\n]+\n$"));
+  EXPECT_EQ(std::ranges::count(classify("esm_token --all-classes"), '\n'), 7);
+  EXPECT_THAT(classify("esmc_token"), ContainsRegex("\na\t2\tK\tLABEL_0\t[^\t]+\t\n$"));
+}
+
+TEST_F(FittingContacts, GivesAModelWithNoHeadContactsThatCanBeMeasured) {
+  const std::vector<float> backbone = Recorded("structure_outputs").Values("long/coordinates");
+  const std::string letters = RandomProtein(200, 1);
+  const std::map<char, const char*> names = {
+      {'A', "ALA"}, {'G', "GLY"}, {'W', "TRP"}, {'K', "LYS"}};
+  std::string sequence, text;
+  for (size_t i = 0; i < 200; ++i) {
+    sequence += "AGWK"[letters[i] % 4];
+    if (i >= 20)
+      text += PdbResidue(names.at(sequence[i]), 'B', absl::StrCat(i),
+                         std::span(backbone).subspan(9 * i));
+  }
+  WriteFile(folder_ / "known.pdb", text);
+  WriteFile(folder_ / "in.fa", ">p\n" + sequence);
+  const std::string model = " -m $TINY/../tiny_families/esmc";
+  EXPECT_THAT(Run("plume contacts in.fa" + model).err, HasSubstr("plume fit-contacts"));
+  Succeed("plume fit-contacts known.pdb:B --l1 0.01 -o head" + model);
+
+  const std::string local =
+      Succeed("plume contacts in.fa --head head --truth known.pdb --png maps").out;
+  EXPECT_THAT(local, HasSubstr("chain 'B' covers L = 180 of 200 residues (90%)"));
+  EXPECT_THAT(local, ContainsRegex("long \\(24\\+\\)( +[01]\\.[0-9]{4}){3}\n"));
+  const Process server(folder_, "plume-server --head head --listen 127.0.0.1:0");
+  EXPECT_EQ(Succeed("plume contacts in.fa --truth known.pdb --server " + server.Address()).out,
+            local);
+
+  WriteFile(folder_ / "other.fa", ">p\n" + letters);
+  EXPECT_THAT(Run("plume contacts other.fa --head head --truth known.pdb").err,
+              HasSubstr("poor match"));
+  EXPECT_THAT(Run("plume contacts in.fa --head head -m $TINY").err, HasSubstr("another encoder"));
+  EXPECT_THAT(Run("plume annotate in.fa --head head").err, HasSubstr("with the contacts head"));
+}
+
+}  // namespace
+}  // namespace plume
