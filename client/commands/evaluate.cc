@@ -74,6 +74,7 @@ absl::Status RunEvaluate(const JobOptions& common, const EvaluateOptions& option
     return InvalidArgument(table.name, " has no row in the split '", split, "'; it has ",
                            table.has_split ? table.CountSplits() : "no split column");
   }
+  if (table.has_split) std::cerr << "Rows by split: " << table.CountSplits() << '\n';
   v1::AnnotateRequest request;
   request.set_head(common.head);
   request.set_top(UINT32_MAX);

@@ -46,7 +46,7 @@ class Output {
 struct Job {
   // Once `request` is complete but for its sequences.
   template <typename Request>
-  void SetRequest(Request request) {
+  void SetRequest(Request request) {  // NOLINT(performance-unnecessary-value-param): most change.
     make_call = [request](const Client& client) { return CallWith(client, request); };
     // The same model may go by another name. Its checksum is compared instead.
     if constexpr (requires { request.model(); }) request.clear_model();

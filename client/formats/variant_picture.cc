@@ -77,7 +77,7 @@ absl::Status WriteVariantPicture(const std::filesystem::path& path, const std::s
   canvas.Text(title, kLeft, 28, 0, 20);
   canvas.Panel(kLeft, kTop, width, kMapHeight, [&](int x, int y) {
     const auto [first, end] = CellsOfPixel(x, width, length);
-    const bool in_middle = std::abs(y % kRowHeight - kRowHeight / 2 + 0.5) < 2 &&
+    const bool in_middle = std::abs(y % kRowHeight + 0.5 - kRowHeight / 2.0) < 2 &&
                            std::abs(x % cell + 0.5 - cell / 2.0) < 2;
     if (cell > 2 && in_middle && wild_type[first] == kRows[y / kRowHeight]) return kWildTypeMark;
     return Colour(MeanScore(std::span(rows[y / kRowHeight]).subspan(first, end - first)), reach);

@@ -83,8 +83,8 @@ absl::StatusOr<LinBnDrop> LinBnDrop::Create(const Options& options, Random& rand
   if (options.lin_first && !options.ln) {
     return InvalidArgument("lin_first puts the linear layer first, but ln = false removes it");
   }
-  if (options.inputs == 0 || (options.ln && options.outputs == 0) ||
-      !(options.p >= 0 && options.p < 1)) {
+  const bool p_fits = options.p >= 0 && options.p < 1;
+  if (options.inputs == 0 || (options.ln && options.outputs == 0) || !p_fits) {
     return InvalidArgument("the sizes must be at least 1, and p at least 0 and below 1");
   }
   LinBnDrop layer;

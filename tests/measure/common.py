@@ -26,7 +26,7 @@ def plume(*arguments: str) -> dict[str, Array]:
 
 @contextmanager
 def serve(model: str, *flags: str) -> Iterator[dict[str, str]]:
-    """Runs a server, and gives the addresses that it reports as "Listening", "Metrics" and so on."""
+    """Runs a server, and gives the addresses that it reports as "Listening" and "Metrics"."""
     command = [str(PLUME), "serve", "-m", model, "--listen", "127.0.0.1:0", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:

@@ -2,8 +2,9 @@
 
 nearest_labels.py TABLE.tsv EMBEDDINGS.npz SPLIT NEIGHBOURS
 
-EMBEDDINGS.npz has every row's mean embedding under its id, as from `plume embed`. A label's score is
-the mean over the neighbours of their cosine, or of 0 if they lack it. Needs pandas and scikit-learn.
+EMBEDDINGS.npz has every row's mean embedding under its id, as from `plume embed`. A label's score
+is the mean over the neighbours of their cosine, or of 0 if they lack it. Needs pandas and
+scikit-learn.
 """
 
 import sys
@@ -46,9 +47,8 @@ def main(path: str, embeddings: str, split: str, neighbours: str) -> None:
     cosines *= cosines >= np.sort(cosines)[:, [-int(neighbours)]]
     truth, scores = labels[test], cosines @ labels[train] / int(neighbours)
     macro = np.mean([area(truth[:, c], scores[:, c]) for c in np.flatnonzero(truth.any(0))])
-    print(
-        f"Fmax\t{fmax(truth, scores):.4f}\nmicro AUPR\t{area(truth, scores):.4f}\nmacro AUPR\t{macro:.4f}"
-    )
+    print(f"Fmax\t{fmax(truth, scores):.4f}\nmicro AUPR\t{area(truth, scores):.4f}")
+    print(f"macro AUPR\t{macro:.4f}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The other ways to run ESM-2 on a CPU. Each takes one protein's tokens, [1, T], with no padding."""
+"""The other ways to run ESM-2 on a CPU. Each takes one protein's tokens, [1, T], unpadded."""
 
 import copy
 from collections.abc import Callable
