@@ -52,13 +52,17 @@ HWY_NOINLINE void Score(const ConstMatrixView keys, const float* queries, float*
                         float* tops) {
   StoreRow(Splat(-INFINITY), Splat(-INFINITY), tops);
   ForEachTile(keys.rows, [&](size_t key, auto height) HWY_ATTR __attribute__((always_inline)) {
-    PerQuery top;
-    MultiplyTile<height()>(keys.Row(key), keys.stride, 1, queries, keys.columns,
-                           [&](size_t row, Vector left, Vector right) HWY_ATTR {
-                             StoreRow(left, right, scores + (key + row) * kPanelWidth);
-                             if (row == 0) top = LoadRow(tops);
-                             top = {hn::Max(top.left, left), hn::Max(top.right, right)};
-                           });
+    constexpr size_t kRows = decltype(height)::value;
+    float* tile = scores + key * kPanelWidth;
+    MultiplyTile<kRows>(keys.Row(key), keys.stride, 1, queries, keys.columns,
+                        [&](size_t row, Vector left, Vector right)
+                            HWY_ATTR { StoreRow(left, right, tile + row * kPanelWidth); });
+    PerQuery top = LoadRow(tops);
+#pragma GCC unroll 12
+    for (size_t row = 0; row < kRows; ++row) {
+      const PerQuery score = LoadRow(tile + row * kPanelWidth);
+      top = {hn::Max(top.left, score.left), hn::Max(top.right, score.right)};
+    }
     StoreRow(top.left, top.right, tops);
   });
 }

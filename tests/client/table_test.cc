@@ -16,13 +16,15 @@ absl::StatusOr<LabelTable> Read(std::string_view text) {
 
 TEST(LabelTable, HowItWasSavedDoesNotMatter) {
   const std::string clean = "id\tsequence\tlabels\tsplit\na\tMK\tx;y\ttrain\nb\tGG\t\t\n";
-  for (const std::string& text : std::vector<std::string>{
-           clean, Gzipped(clean),
-           "\xEF\xBB\xBFID,Sequence , Labels,SPLIT,,\r\na,MK, x; y;,Train,,\r\n,,,\r\nb,GG",
-           "sep=;\rMy \"proteins\r\rsplit;labels;id;sequence\rtrain;\"x;y\";a;MK\r;;b;GG\r",
-           "\"id\",\"sequence\",\"labels\",split,note\na,MK,x;y\u00a0,train,\"two\nlines, "
-           "\"\"quoted\"\"\"\n"
-           "id,sequence,labels,split,note\nb,GG,,\n"}) {
+  const std::string excel =
+      "\xEF\xBB\xBFID,Sequence , Labels,SPLIT,,\r\na,MK, x; y;,Train,,\r\n,,,\r\nb,GG";
+  const std::string titled =
+      "sep=;\rMy \"proteins\r\rsplit;labels;id;sequence\rtrain;\"x;y\";a;MK\r;;b;GG\r";
+  const std::string joined =
+      "\"id\",\"sequence\",\"labels\",split,note\na,MK,x;y\u00a0,train,\"two\nlines, "
+      "\"\"quoted\"\"\"\n"
+      "id,sequence,labels,split,note\nb,GG,,\n";
+  for (const std::string& text : {clean, Gzipped(clean), excel, titled, joined}) {
     EXPECT_THAT(Must(Read(text)).rows,
                 ElementsAre(FieldsAre(_, "a", "MK", ElementsAre("x", "y"), "train"),
                             FieldsAre(_, "b", "GG", ElementsAre(), "")))

@@ -123,7 +123,7 @@ TEST_P(LabelLayers, ProductsOfAwkwardSizesMatchEigen) {
 PLUME_ON_EACH_INSTRUCTION_SET(LabelLayers);
 
 TEST(Selectors, KeepOneMoreThanKAndAllTies) {
-  const auto keep = [](std::vector<double> values) {
+  const auto keep = [](const std::vector<double>& values) {
     return Must(Inattention<double>({{values.size()}, values}, 1)).values;
   };
   EXPECT_THAT(keep({3, 9, 1, 7}), ElementsAre(0, 9, 0, 7));

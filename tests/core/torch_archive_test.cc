@@ -70,10 +70,11 @@ TEST(TorchArchive, AFileThatIsCutOrDamagedIsRefused) {
 
 TEST(Pickle, ChecksEverySizeAndStride) {
   const std::string huge = "\x8a\x08\0\0\0\0\0\0\0\x40"s;
+  const std::string long_stride = "K\0K\5\x85"s + huge + "\x85";
+  const std::string many = "K\0"s + huge + huge + "\x86K\0K\0\x86"s;
   EXPECT_EQ(Must(ParsePickledTensors(PickleOf("K\1K\3\x85K\2\x85"))).at("w").extent, 5);
   for (const std::string& view :
-       {"K\2K\3\x85K\2\x85"s, "K\7K\0\x85K\1\x85"s, "K\0K\7\x85K\0\x85"s,
-        "K\0K\5\x85"s + huge + "\x85", "K\0"s + huge + huge + "\x86K\0K\0\x86"s}) {
+       {"K\2K\3\x85K\2\x85"s, "K\7K\0\x85K\1\x85"s, "K\0K\7\x85K\0\x85"s, long_stride, many}) {
     EXPECT_THAT(ParsePickledTensors(PickleOf(view)), FailsWith("does not fit in its storage"));
   }
   EXPECT_THAT(ParsePickledTensors(PickleOf("K\1K\2\x85J\xff\xff\xff\xff\x85")),
