@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "absl/strings/str_replace.h"
 #include "core/kernels/instruction_sets.h"
 #include "tests/support/support.h"
 
@@ -17,8 +18,11 @@ class EachInstructionSet : public testing::TestWithParam<std::string> {
   void TearDown() override { CHECK_OK(UseInstructionSet(AvailableInstructionSets().front())); }
 };
 
+inline std::string AsTestName(const testing::TestParamInfo<std::string>& test) {
+  return absl::StrReplaceAll(test.param, {{"-", "_"}});
+}
+
 #define PLUME_ON_EACH_INSTRUCTION_SET(Suite)                                         \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(AvailableInstructionSets()), \
-                           [](const auto& test) { return test.param; })
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(AvailableInstructionSets()), AsTestName)
 
 }  // namespace plume
