@@ -12,8 +12,8 @@ SelfAttention::SelfAttention(size_t heads, size_t head_width,
 
 void SelfAttention::Apply(ConstMatrixView projected, std::span<PackedSequence> sequences,
                           std::span<const float> contact_weights, MatrixView out) {
-  // Each head's keys and values are read many times over, so they get memory of their own.
-  split_.Reserve(2 * out.rows * out.columns);
+  // Each head gets memory of its own, so that attention reads it in order.
+  split_.Reserve(3 * out.rows * out.columns);
   for (const PackedSequence& sequence : sequences) rotary_.Reserve(sequence.tokens);
   constexpr size_t kRowsPerTask = 32;
   pool_.ParallelRanges(out.rows, kRowsPerTask, [&](size_t row, size_t count) {
@@ -22,25 +22,27 @@ void SelfAttention::Apply(ConstMatrixView projected, std::span<PackedSequence> s
       const size_t first = row - sequence->first_row;
       count = std::min(end - row, sequence->tokens - first);
       for (size_t head = 0; head < heads_; ++head) {
-        const auto source = [&](size_t part) {
+        const auto source = [&](Part part) {
           return projected.Rows(row, count)
               .Columns((part * heads_ + head) * head_width_, head_width_);
         };
-        rotary_.Apply(source(1), first, Part(*sequence, head, 0).Rows(first, count));
-        CopyRows(source(2), Part(*sequence, head, 1).Rows(first, count));
+        const auto target = [&](Part part) { return Of(*sequence, head, part).Rows(first, count); };
+        rotary_.Apply(source(kQueries), first, target(kQueries));
+        rotary_.Apply(source(kKeys), first, target(kKeys));
+        CopyRows(source(kValues), target(kValues));
       }
     }
   });
 
   Plan(sequences, contact_weights);
-  pool_.ParallelFor(tasks_.size(), [&](size_t task) { Run(tasks_[task], projected, out); });
+  pool_.ParallelFor(tasks_.size(), [&](size_t task) { Run(tasks_[task], out); });
   for (PackedSequence& sequence : sequences) {
     if (sequence.contacts) sequence.contacts->EndLayer();
   }
 }
 
-MatrixView SelfAttention::Part(const PackedSequence& sequence, size_t head, size_t part) const {
-  const size_t rows_before = 2 * heads_ * sequence.first_row + (2 * head + part) * sequence.tokens;
+MatrixView SelfAttention::Of(const PackedSequence& sequence, size_t head, Part part) const {
+  const size_t rows_before = 3 * heads_ * sequence.first_row + (3 * head + part) * sequence.tokens;
   return {split_.data() + rows_before * head_width_, sequence.tokens, head_width_};
 }
 
@@ -60,13 +62,12 @@ void SelfAttention::Plan(std::span<PackedSequence> sequences,
     for (size_t block = 0; block * kQueryBlock < queries; ++block)
       tasks_.push_back({&sequence, head, block});
   };
-  // The long tasks go first, so that the short ones even out the threads.
   for (PackedSequence& sequence : sequences) {
-    if (!sequence.contacts) continue;
-    sequence.contacts->BeginLayer(weights_);
-    add_blocks(sequence, kAll);
-  }
-  for (PackedSequence& sequence : sequences) {
+    // The long tasks go first, so that the short ones even out the threads.
+    if (sequence.contacts) {
+      sequence.contacts->BeginLayer(weights_);
+      add_blocks(sequence, kAll);
+    }
     for (size_t head = 0; head < heads_; ++head) {
       if (!sequence.feature_pairs.empty()) {
         tasks_.push_back({&sequence, head, kAll});
@@ -77,18 +78,16 @@ void SelfAttention::Plan(std::span<PackedSequence> sequences,
   }
 }
 
-void SelfAttention::Run(const Task& task, ConstMatrixView projected, MatrixView out) const {
+void SelfAttention::Run(const Task& task, MatrixView out) const {
   PackedSequence& sequence = *task.sequence;
   const auto attend = [&](size_t head, size_t block, const MapSums* sums) {
     const size_t first = sequence.only_query.value_or(block * kQueryBlock);
     const size_t count = sequence.only_query ? 1 : std::min(kQueryBlock, sequence.tokens - first);
-    const auto own = [&](auto rows) {
-      return rows.Rows(sequence.first_row + first, count).Columns(head * head_width_, head_width_);
-    };
-    // Queries are read once, so they are rotated here.
-    rotary_.Apply(own(projected), first, own(out));
-    AttendBlock({own(out), Part(sequence, head, 0), Part(sequence, head, 1)}, first, own(out),
-                sums);
+    AttendBlock(
+        {Of(sequence, head, kQueries).Rows(first, count), Of(sequence, head, kKeys),
+         Of(sequence, head, kValues)},
+        first, out.Rows(sequence.first_row + first, count).Columns(head * head_width_, head_width_),
+        sums);
   };
   if (task.block == kAll) {
     ContactAccumulator one_head(sequence.tokens);

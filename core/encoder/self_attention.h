@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
@@ -47,11 +48,13 @@ class SelfAttention {
     size_t block;
   };
 
-  // Keys (0) or values (1) of one head of one sequence, in `split_`.
-  MatrixView Part(const PackedSequence& sequence, size_t head, size_t part) const;
+  enum Part : uint8_t { kQueries, kKeys, kValues };
+
+  // One head of one sequence, in `split_`.
+  MatrixView Of(const PackedSequence& sequence, size_t head, Part part) const;
 
   void Plan(std::span<PackedSequence> sequences, std::span<const float> contact_weights);
-  void Run(const Task& task, ConstMatrixView projected, MatrixView out) const;
+  void Run(const Task& task, MatrixView out) const;
 
   size_t heads_;
   size_t head_width_;

@@ -3,6 +3,8 @@
 
 #include "core/kernels/attention.h"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -36,15 +38,45 @@ HWY_INLINE void StoreRow(Vector left, Vector right, float* row) {
   hn::Store(right, kFloats, row + kLanes);
 }
 
-// Also scales, so that softmax can use powers of 2. Spare lanes get a query of zeros.
-void TransposeQueries(ConstMatrixView queries, float* panel) {
-  const auto scale = static_cast<float>(std::numbers::log2e / std::sqrt(queries.columns));
-  if (queries.rows < kPanelWidth) std::fill_n(panel, queries.columns * kPanelWidth, 0.0F);
-  for (size_t query = 0; query < queries.rows; ++query) {
-    for (size_t channel = 0; channel < queries.columns; ++channel) {
-      panel[channel * kPanelWidth + query] = queries.Row(query)[channel] * scale;
+// to(column, row) = from(row, column)
+void Transpose(const ConstMatrixView from, const MatrixView to) {
+  constexpr hn::Full128<float> kQuads;
+  const size_t rows = from.rows / 4 * 4;
+  const size_t columns = from.columns / 4 * 4;
+  for (size_t row = 0; row < rows; row += 4) {
+    for (size_t column = 0; column < columns; column += 4) {
+      const auto load = [&](size_t i)
+                            HWY_ATTR { return hn::LoadU(kQuads, from.Row(row + i) + column); };
+      const auto store = [&](size_t i, auto a, auto b) HWY_ATTR {
+        hn::StoreU(hn::InterleaveLower(kQuads, a, b), kQuads, to.Row(column + i) + row);
+        hn::StoreU(hn::InterleaveUpper(kQuads, a, b), kQuads, to.Row(column + i + 1) + row);
+      };
+      const auto a = load(0), b = load(1), c = load(2), d = load(3);
+      store(0, hn::InterleaveLower(kQuads, a, c), hn::InterleaveLower(kQuads, b, d));
+      store(2, hn::InterleaveUpper(kQuads, a, c), hn::InterleaveUpper(kQuads, b, d));
     }
   }
+  for (size_t row = 0; row < from.rows; ++row) {
+    for (size_t column = row < rows ? columns : 0; column < from.columns; ++column) {
+      to.Row(column)[row] = from.Row(row)[column];
+    }
+  }
+}
+
+void ScaleRows(float* panel, size_t rows, PerQuery scale) {
+  for (float* row = panel; row != panel + rows * kPanelWidth; row += kPanelWidth) {
+    const PerQuery values = LoadRow(row);
+    StoreRow(hn::Mul(values.left, scale.left), hn::Mul(values.right, scale.right), row);
+  }
+}
+
+// Also scales, so that softmax can use powers of 2. Spare lanes get a query of zeros.
+void TransposeQueries(ConstMatrixView queries, float* panel) {
+  const size_t width = queries.columns;
+  if (queries.rows < kPanelWidth) std::fill_n(panel, width * kPanelWidth, 0.0F);
+  Transpose(queries, {panel, width, kPanelWidth});
+  const Vector scale = Splat(static_cast<float>(std::numbers::log2e / std::sqrt(width)));
+  ScaleRows(panel, width, {scale, scale});
 }
 
 // Also writes each query's highest score.
@@ -138,15 +170,14 @@ void Attend(const AttentionHead& head, size_t first_query, MatrixView out, const
   for (size_t first = 0; first < head.queries.rows; first += kPanelWidth) {
     const size_t count = std::min(kPanelWidth, head.queries.rows - first);
     TransposeQueries(head.queries.Rows(first, count), queries);
+    for (size_t query = first; query < first + count; ++query) {
+      for (size_t i = 0; i < width; i += kFloatsPerLine) hwy::Prefetch(out.Row(query) + i);
+    }
     Score(head.keys, queries, scores, normalizers);
     Exponentiate(scores, tokens, normalizers);
     Mix(head.values, scores, mixed);
-    for (size_t query = 0; query < count; ++query) {
-      float* to = out.Row(first + query);
-      for (size_t channel = 0; channel < width; ++channel) {
-        to[channel] = mixed[channel * kPanelWidth + query] * normalizers[query];
-      }
-    }
+    ScaleRows(mixed, width, LoadRow(normalizers));
+    Transpose({mixed, width, count, kPanelWidth}, out.Rows(first, count));
     if (sums != nullptr) AddToSums(scores, normalizers, first_query + first, tokens, *sums);
   }
 }

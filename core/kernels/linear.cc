@@ -16,9 +16,10 @@ struct Block {
 };
 
 // Tall blocks repay fetching and widening their weights, and a multiple of the number of threads
-// keeps them all busy to the end.
+// keeps them all busy to the end. Going row by row gives a thread the same rows in every layer.
 void ForEachBlock(MatrixView out, size_t most_columns, ThreadPool& pool,
                   absl::FunctionRef<void(const Block&)> task) {
+  constexpr size_t kTallestTile = 12;
   constexpr size_t kFewestRows = 96;
   constexpr size_t kMostRows = 1200;
   const size_t groups = DivideUp(out.columns, kWeightGroup);
@@ -35,13 +36,13 @@ void ForEachBlock(MatrixView out, size_t most_columns, ThreadPool& pool,
   }
   pool.ParallelFor(row_blocks * column_blocks, [&](size_t block) {
     const auto row = [&](size_t i) {
-      return std::min(out.rows, RoundUp(out.rows * i / row_blocks, 6));
+      return std::min(out.rows, RoundUp(out.rows * i / row_blocks, kTallestTile));
     };
     const auto column = [&](size_t j) {
       return std::min(out.columns, groups * j / column_blocks * kWeightGroup);
     };
-    const size_t i = block % row_blocks;
-    const size_t j = block / row_blocks;
+    const size_t i = block / column_blocks;
+    const size_t j = block % column_blocks;
     task({row(i), row(i + 1) - row(i), column(j), column(j + 1) - column(j)});
   });
 }

@@ -21,7 +21,6 @@ constexpr hn::Rebind<uint16_t, Floats> kHalfBits;
 
 // Inputs per slice. A tile's rows of x stay in the L1 cache while they meet every panel of a slice.
 constexpr size_t kMaxDepth = 320;
-constexpr size_t kFloatsPerLine = 16;
 
 HWY_INLINE Vector LoadWeights(const float* from) { return hn::LoadU(kFloats, from); }
 

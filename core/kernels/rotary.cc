@@ -1,5 +1,6 @@
 #include "core/kernels/rotary.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "absl/log/check.h"
@@ -14,19 +15,30 @@ HWY_BEFORE_NAMESPACE();
 namespace plume::HWY_NAMESPACE {
 namespace {
 
-void RotateRows(ConstMatrixView head, const float* turns, MatrixView out) {
+// Vectors no wider than half a head, since partial ones are slow. The last may overlap the one
+// before it, which is why `out` must not be `head`.
+template <size_t kWidth = kLanes>
+void RotateWith(const ConstMatrixView head, const float* turns, const MatrixView out) {
   const size_t half = head.columns / 2;
+  if constexpr (kWidth > 1) {
+    if (half < kWidth) return RotateWith<kWidth / 2>(head, turns, out);
+  }
+  const hn::CappedTag<float, kWidth> floats;
   for (size_t row = 0; row < head.rows; ++row, turns += head.columns) {
-    for (size_t i = 0; i < half; i += kLanes) {
-      const size_t left = half - i;
-      const Vector cosine = LoadUpTo(turns + i, left);
-      const Vector sine = LoadUpTo(turns + half + i, left);
-      const Vector low = LoadUpTo(head.Row(row) + i, left);
-      const Vector high = LoadUpTo(head.Row(row) + half + i, left);
-      StoreUpTo(hn::NegMulAdd(high, sine, hn::Mul(low, cosine)), out.Row(row) + i, left);
-      StoreUpTo(hn::MulAdd(low, sine, hn::Mul(high, cosine)), out.Row(row) + half + i, left);
+    for (size_t next = 0; next < half; next += kWidth) {
+      const size_t i = std::min(next, half - kWidth);
+      const auto cosine = hn::LoadU(floats, turns + i);
+      const auto sine = hn::LoadU(floats, turns + half + i);
+      const auto low = hn::LoadU(floats, head.Row(row) + i);
+      const auto high = hn::LoadU(floats, head.Row(row) + half + i);
+      hn::StoreU(hn::NegMulAdd(high, sine, hn::Mul(low, cosine)), floats, out.Row(row) + i);
+      hn::StoreU(hn::MulAdd(low, sine, hn::Mul(high, cosine)), floats, out.Row(row) + half + i);
     }
   }
+}
+
+void RotateRows(ConstMatrixView head, const float* turns, MatrixView out) {
+  RotateWith(head, turns, out);
 }
 
 }  // namespace

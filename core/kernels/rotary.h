@@ -18,6 +18,7 @@ class Rotary {
   void Reserve(size_t count);
 
   // Turns row p of one head's [tokens, head width] matrix by the angles of position first + p.
+  // `out` must not overlap `head`.
   void Apply(ConstMatrixView head, size_t first, MatrixView out) const;
 
  private:

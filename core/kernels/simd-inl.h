@@ -21,6 +21,7 @@ using Floats = hn::ScalableTag<float>;
 using Vector = hn::Vec<Floats>;
 inline constexpr Floats kFloats;
 inline constexpr size_t kLanes = hn::MaxLanes(kFloats);
+inline constexpr size_t kFloatsPerLine = 16;
 
 // A panel is a matrix two vectors wide. A tile is up to kTileRows rows of one, held in registers.
 inline constexpr size_t kPanelWidth = 2 * kLanes;
@@ -106,9 +107,14 @@ HWY_INLINE void MultiplyTile(const float* a, size_t row_step, size_t depth_step,
 template <size_t kTallest = kTileRows, typename Tile>
 HWY_INLINE void ForEachTile(size_t rows, const Tile& tile) {
   size_t row = 0;
-  // Eight rows go as 4 + 4: two rows alone have too few sums to keep the multipliers busy.
-  for (; rows - row >= kTallest && rows - row != 8; row += kTallest) {
+  // A low tile has too few sums to keep the multipliers busy, so 6 + 2 rows go as 4 + 4, and
+  // 12 + 4 as 8 + 8.
+  constexpr size_t kMiddle = kTallest < 12 ? 4 : 8;
+  for (; rows - row >= kTallest && rows - row != 2 * kMiddle; row += kTallest) {
     tile(row, std::integral_constant<size_t, kTallest>());
+  }
+  if constexpr (kMiddle == 8) {
+    for (; rows - row >= 8; row += 8) tile(row, std::integral_constant<size_t, 8>());
   }
   for (; rows - row >= 4; row += 4) tile(row, std::integral_constant<size_t, 4>());
   for (; rows - row >= 2; row += 2) tile(row, std::integral_constant<size_t, 2>());
