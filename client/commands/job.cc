@@ -39,9 +39,9 @@ std::string Identity(const v1::Model& model) {
   return identity;
 }
 
-// Of the model that will answer.
-absl::StatusOr<std::string> IdentityOf(const JobOptions& options, const Job& job,
-                                       const Connection& connection) {
+// The one that is named, or else the first that can do the job and has its head.
+absl::StatusOr<v1::Model> ChooseModel(const JobOptions& options, const Job& job,
+                                      const Connection& connection) {
   PLUME_ASSIGN_OR_RETURN(const v1::ListModelsResponse listed, ListModels(connection));
   const auto& [name, head] = std::tie(options.model, options.head);
   const auto is_wanted = [&](const v1::Head& fitted) {
@@ -52,7 +52,7 @@ absl::StatusOr<std::string> IdentityOf(const JobOptions& options, const Job& job
     if ((name.empty() ? std::ranges::count(model.capabilities(), job.needs) > 0
                       : name == model.name()) &&
         (head.empty() || std::ranges::any_of(model.fitted_heads(), is_wanted))) {
-      return Identity(model);
+      return model;
     }
     names.push_back(model.name());
     for (const v1::Head& fitted : model.fitted_heads()) {
@@ -189,19 +189,22 @@ absl::Status RunJob(const JobOptions& options, const Job& job, const JobInput& i
   RecordReader& reader = input.reader;
   PLUME_ASSIGN_OR_RETURN(const Connection connection, connect());
   const Client client(connection.channel, connection.token);
-  PLUME_ASSIGN_OR_RETURN(const std::string model, IdentityOf(options, job, connection));
+  PLUME_ASSIGN_OR_RETURN(const v1::Model model, ChooseModel(options, job, connection));
+  const std::string identity = Identity(model);
 
   std::unique_ptr<Journal> journal;
   if (options.journal && !options.output.empty()) {
     PLUME_ASSIGN_OR_RETURN(journal,
-                           Journal::Open(options.output, options.resume, model, job.options));
+                           Journal::Open(options.output, options.resume, identity, job.options));
     PendingFile::RemoveLeftovers(options.output);
   }
-  Run run(job, model, input);
+  Run run(job, identity, input);
   if (options.resume && journal != nullptr) PLUME_RETURN_IF_ERROR(run.Replay(*journal, reader));
 
+  // Replicas may call their default model by different names.
+  const std::string& name = options.head.empty() ? options.model : model.name();
   absl::Status status = StreamRecords(
-      reader, WithRetries(job.make_call(client), absl::Seconds(options.retry_seconds)),
+      reader, WithRetries(job.make_call(client, name), absl::Seconds(options.retry_seconds)),
       job.batch_bytes, options.in_flight > 0 ? options.in_flight : 2 * connection.replicas,
       [&](const Record& record, const Reply& reply) {
         PLUME_RETURN_IF_ERROR(run.CheckOrigin(reply));

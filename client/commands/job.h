@@ -44,16 +44,18 @@ class Output {
 };
 
 struct Job {
-  // Once `request` is complete but for its sequences.
+  // Once `request` is complete but for its sequences and its model, which is chosen later.
   template <typename Request>
-  void SetRequest(Request request) {  // NOLINT(performance-unnecessary-value-param): most change.
-    make_call = [request](const Client& client) { return CallWith(client, request); };
-    // The same model may go by another name. Its checksum is compared instead.
-    if constexpr (requires { request.model(); }) request.clear_model();
+  void SetRequest(const Request& request) {
+    make_call = [request](const Client& client, [[maybe_unused]] const std::string& model) {
+      Request named = request;
+      if constexpr (requires { named.model(); }) named.set_model(model);
+      return CallWith(client, named);
+    };
     options += request.SerializeAsString();
   }
 
-  std::function<BatchCall(const Client&)> make_call;
+  std::function<BatchCall(const Client&, const std::string& model)> make_call;
   std::string options;  // What must be the same for a run to resume another, besides the model.
   v1::Capability needs = v1::CAPABILITY_EMBEDDINGS;  // Picks the model if none is named.
   std::string head_kind = "labels";  // What --head must be, in the commands that have it.
@@ -73,7 +75,6 @@ Request BaseRequest(const JobOptions& options) {
   v1::LongPolicy policy = v1::LONG_POLICY_UNSPECIFIED;
   v1::LongPolicy_Parse("LONG_POLICY_" + absl::AsciiStrToUpper(options.long_policy), &policy);
   Request request;
-  request.set_model(options.model);
   request.set_long_policy(policy);
   return request;
 }

@@ -112,7 +112,6 @@ absl::Status RunScore(const JobOptions& common, const ScoreOptions& options,
                       const Connect& connect) {
   PLUME_ASSIGN_OR_RETURN(const Record wild_type, ReadWildType(common.fasta));
   v1::ScoreVariantsRequest request;
-  request.set_model(common.model);
   request.set_wild_type(wild_type.sequence);
   request.set_offset(options.offset);
   if (options.method == "wt-marginals") request.set_method(v1::SCORING_METHOD_WT_MARGINALS);
@@ -133,7 +132,10 @@ absl::Status RunScore(const JobOptions& common, const ScoreOptions& options,
   // Finds out now, not after the computing, whether the picture can be written.
   if (!options.png.empty()) PLUME_RETURN_IF_ERROR(PendingFile::Create(options.png).status());
 
-  Job job = {.make_call = [&](const Client& client) { return CallWithProgress(client, request); }};
+  Job job = {.make_call = [&](const Client& client, const std::string& model) {
+    request.set_model(model);
+    return CallWithProgress(client, request);
+  }};
   job.outputs.push_back(
       std::make_unique<Scores>(std::move(table), std::move(writer), common.output, options));
   RecordList records;

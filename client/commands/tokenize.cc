@@ -79,7 +79,6 @@ absl::Status RunTokenize(const JobOptions& common, const TokenizeOptions& option
                          const Connect& connect) {
   PLUME_ASSIGN_OR_RETURN(const auto files, ListStructureFiles(options.structures));
   v1::TokenizeStructureRequest request;
-  request.set_model(common.model);
   request.set_latents(options.latents);
   // A residue is sent as nine floats.
   Job job = {.needs = v1::CAPABILITY_STRUCTURE_TOKENS, .batch_bytes = sizeof(float) * 9 * 512};

@@ -67,9 +67,10 @@ TEST_F(FittingContacts, GivesAModelWithNoHeadContactsThatCanBeMeasured) {
       Succeed("plume contacts in.fa --head head --truth known.pdb --png maps").out;
   EXPECT_THAT(local, HasSubstr("chain 'B' covers L = 180 of 200 residues (90%)"));
   EXPECT_THAT(local, ContainsRegex("long \\(24\\+\\)( +[01]\\.[0-9]{4}){3}\n"));
-  const Process server(folder_, "plume-server --head head --listen 127.0.0.1:0");
-  EXPECT_EQ(Succeed("plume contacts in.fa --truth known.pdb --server " + server.Address()).out,
-            local);
+  const Process server(folder_, "plume-server --head head --listen 127.0.0.1:0 -m $TINY" + model);
+  const std::string remote = "plume contacts in.fa --truth known.pdb --server " + server.Address();
+  EXPECT_EQ(Succeed(remote + model).out, local);
+  EXPECT_EQ(Succeed(remote + " --head head").out, local);
 
   WriteFile(folder_ / "other.fa", ">p\n" + letters);
   EXPECT_THAT(Run("plume contacts other.fa --head head --truth known.pdb").err,
