@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Packs programs with the libraries that they take from the conda environment.
+# Packs programs with the libraries and the font that they take from the conda environment.
 #
 #   release.sh PATCHELF ARCHIVE LICENSE PROGRAM...
 set -euo pipefail
@@ -8,16 +8,27 @@ shift 3
 prefix=$(dirname "$(dirname "$(readlink -f "$patchelf")")")
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
-mkdir -p "$stage"/plume/{bin,lib}
+mkdir -p "$stage"/plume/{bin,licenses}
 cp "$license" "$stage/plume"
+files=(fonts/DejaVuSans.ttf)
 
 for program in "$@"; do
   install -m 755 "$program" "$stage/plume/bin"
   # The loader fills in $ORIGIN. An RPATH, unlike a RUNPATH, holds for the libraries' own needs too.
   # shellcheck disable=SC2016
   "$patchelf" --force-rpath --set-rpath '$ORIGIN/../lib' "$stage/plume/bin/$(basename "$program")"
-  ldd "$program" | while read -r name _ path _; do
-    if [[ $path == "$prefix"/* ]]; then install -m 644 "$path" "$stage/plume/lib/$name"; fi
-  done
+  while read -r name _ path _; do
+    if [[ $path == "$prefix"/* ]]; then files+=("lib/$name"); fi
+  done < <(ldd "$program")
+done
+for file in "${files[@]}"; do install -D -m 644 "$prefix/$file" "$stage/plume/$file"; done
+
+# Conda keeps a record of each package, and its licence texts where it unpacked it.
+field() { grep -o -m 1 "\"$1\": *\"[^\"]*" "$record" | sed 's/.*"//'; }
+printf '"%s"\n' "${files[@]}" | grep -lFf - "$prefix"/conda-meta/*.json | while read -r record; do
+  package=$(basename "$record" .json)
+  texts=$(field extracted_package_dir)/info/licenses
+  printf '%s\t%s\n' "$package" "$(field license)" >>"$stage/plume/licenses/packages.tsv"
+  if [[ -d $texts ]]; then cp -rL "$texts" "$stage/plume/licenses/$package"; fi
 done
 tar -C "$stage" --owner=0 --group=0 --sort=name -czf "$archive" plume

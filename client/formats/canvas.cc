@@ -1,5 +1,8 @@
 #include "client/formats/canvas.h"
 
+#include <dlfcn.h>
+#include <fontconfig/fontconfig.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -19,6 +22,24 @@ int64_t TickStep(size_t length) {
   }
 }
 
+// The environment and the release archive both have it beside their libraries.
+std::filesystem::path FontFile() {
+  Dl_info cairo;
+  dladdr(reinterpret_cast<void*>(&cairo_create), &cairo);
+  return std::filesystem::path(cairo.dli_fname).parent_path() / "../fonts/DejaVuSans.ttf";
+}
+
+// Makes it the only font, so that pictures need neither fonts nor settings from the system.
+bool LoadFont() {
+  static const bool kLoaded = [] {
+    const std::unique_ptr<FcConfig, void (*)(FcConfig*)> fonts(FcConfigCreate(), FcConfigDestroy);
+    return FcConfigAppFontAddFile(fonts.get(),
+                                  reinterpret_cast<const FcChar8*>(FontFile().c_str())) == FcTrue &&
+           FcConfigSetCurrent(fonts.get()) == FcTrue;
+  }();
+  return kLoaded;
+}
+
 }  // namespace
 
 Canvas::Canvas(int width, int height)
@@ -29,6 +50,7 @@ Canvas::Canvas(int width, int height)
   cairo_paint(pen());
   cairo_set_source_rgb(pen(), 0.1, 0.1, 0.1);
   cairo_set_line_width(pen(), 1);
+  LoadFont();
   cairo_select_font_face(pen(), "DejaVu Sans", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
 }
 
@@ -77,6 +99,10 @@ void Canvas::ResidueAxis(int left, int bottom, int width, size_t length, int64_t
 }
 
 absl::Status Canvas::Save(const std::filesystem::path& path) const {
+  if (!LoadFont()) {
+    return absl::NotFoundError(
+        absl::StrCat("cannot draw ", path.string(), " without the font ", FontFile().string()));
+  }
   PLUME_ASSIGN_OR_RETURN(const auto file, PendingFile::Create(path));
   if (cairo_surface_write_to_png(surface_.get(), file->path().c_str()) != CAIRO_STATUS_SUCCESS) {
     return file->WriteError();

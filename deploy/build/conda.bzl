@@ -32,7 +32,7 @@ _LINKER_FLAGS = {
     "archive": ["-larchive"],
     "arrow": ["-larrow"],
     "benchmark": ["-lbenchmark"],
-    "cairo": ["-lcairo"],
+    "cairo": ["-lcairo", "-lfontconfig"],
     "cli11": [],
     "gemmi": ["-lgemmi_cpp"],
     "grpc_reflection": ["-lgrpc++_reflection"],
