@@ -1,8 +1,8 @@
 #include "server/engine.h"
 
 #include <algorithm>
-
 #include <numeric>
+
 #include "core/base/status.h"
 
 namespace plume {

@@ -31,7 +31,7 @@ struct EncoderInfo {
   // OK, or why this model cannot give that output.
   absl::Status logits;
   absl::Status contacts;
-  absl::StatusOr<ClassifierInfo> classifier;
+  absl::StatusOr<ClassifierInfo> classifier = absl::FailedPreconditionError("it has no classifier");
 };
 
 struct EncoderInput {

@@ -15,8 +15,8 @@ namespace plume {
 struct TransformerBlock {
   LayerNorm attention_norm;
   Linear query_key_value;
-  std::optional<Linear>
-      value;  // If it has a precision of its own, and so is not in the layer above.
+  // If it has a precision of its own, and so is not in the layer above.
+  std::optional<Linear> value;
   std::vector<LayerNorm> query_and_key_norms;  // ESM C's, each over all heads.
   Linear attention_output;
   LayerNorm feed_forward_norm;
@@ -39,8 +39,8 @@ struct TransformerWeights {
   EncoderInfo info;  // Says which of the heads below can be used.
   bool token_dropout = false;
   std::vector<float> token_embedding;  // [vocabulary, width]
-  std::vector<float>
-      position_embedding;  // [positions, width], or else there are rotary frequencies
+  // [positions, width], or else there are rotary frequencies.
+  std::vector<float> position_embedding;
   std::vector<float> rotary_frequencies;
   std::optional<LayerNorm> embedding_norm;
   std::vector<TransformerBlock> blocks;

@@ -24,9 +24,8 @@ class Pipeline {
       absl::StatusOr<ProteinJob>& job = jobs_.front();
       absl::Status status = job.status();
       for (size_t window = 0; job.ok() && window < job->window_count(); ++window) {
-        const auto awaited = queue_.Await(receiver.still_waiting);
-        PLUME_RETURN_IF_ERROR(awaited.status());
-        const absl::StatusOr<EncoderOutput>& output = *awaited;
+        PLUME_RETURN_IF_ERROR(queue_.Await(receiver.still_waiting));
+        const absl::StatusOr<EncoderOutput> output = queue_.Pop();
         Feed();
         status.Update(output.status());
         if (status.ok()) job->Add(window, *output);

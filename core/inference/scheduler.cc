@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <future>
+#include <optional>
 #include <utility>
 
 #include "absl/time/clock.h"
@@ -40,23 +42,21 @@ void Scheduler::Queue::Push(std::vector<EncoderInput> inputs) {
     scheduler_.observer_->QueueChanged(scheduler_.waiting_tokens_);
 }
 
-std::optional<absl::StatusOr<EncoderOutput>> Scheduler::Queue::Pop(absl::Duration patience) {
-  if (items_.front()->result.wait_for(absl::ToChronoMilliseconds(patience)) !=
-      std::future_status::ready)
-    return std::nullopt;
+absl::Status Scheduler::Queue::Await(absl::FunctionRef<absl::Status()> still_waiting) const {
+  constexpr std::chrono::milliseconds kBetweenChecks(20);
+  absl::Status status = still_waiting();
+  while (status.ok() &&
+         items_.front()->result.wait_for(kBetweenChecks) != std::future_status::ready) {
+    status = still_waiting();
+  }
+  return status;
+}
+
+absl::StatusOr<EncoderOutput> Scheduler::Queue::Pop() {
   const std::shared_ptr<Item> item = std::move(items_.front());
   items_.pop_front();
   tokens_ -= item->input.tokens.size();
   return item->result.get();
-}
-
-absl::StatusOr<absl::StatusOr<EncoderOutput>> Scheduler::Queue::Await(
-    absl::FunctionRef<absl::Status()> still_waiting) {
-  while (true) {
-    if (absl::Status status = still_waiting(); !status.ok()) return status;
-    if (auto output = Pop(absl::Milliseconds(20)))
-      return absl::StatusOr<absl::StatusOr<EncoderOutput>>(std::in_place, *std::move(output));
-  }
 }
 
 Scheduler::Scheduler(size_t batch_tokens, Observer* observer)

@@ -7,7 +7,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <thread>
 #include <vector>
 
@@ -42,12 +41,11 @@ class Scheduler {
 
     void Push(std::vector<EncoderInput> inputs);
 
-    // The result for the oldest input, or nothing if it is not ready within `patience`.
-    std::optional<absl::StatusOr<EncoderOutput>> Pop(absl::Duration patience);
+    // Waits until the oldest input has its result, unless `still_waiting` fails first.
+    absl::Status Await(absl::FunctionRef<absl::Status()> still_waiting) const;
 
-    // Waits for it, unless `still_waiting` fails first, which is then the outer error.
-    absl::StatusOr<absl::StatusOr<EncoderOutput>> Await(
-        absl::FunctionRef<absl::Status()> still_waiting);
+    // That result, once it is there.
+    absl::StatusOr<EncoderOutput> Pop();
 
     // Pushed and not yet popped.
     size_t tokens() const { return tokens_; }

@@ -63,12 +63,10 @@ absl::StatusOr<std::vector<absl::StatusOr<float>>> ScoreVariants(
       inputs.push_back(InputOf(next, wild_type.subspan(next.start, width), method));
     }
     queue.Push(std::move(inputs));
-    const auto awaited = queue.Await(watcher.still_waiting);
-    PLUME_RETURN_IF_ERROR(awaited.status());
-    const absl::StatusOr<EncoderOutput>& output = *awaited;
-    PLUME_RETURN_IF_ERROR(output.status());
+    PLUME_RETURN_IF_ERROR(queue.Await(watcher.still_waiting));
+    PLUME_ASSIGN_OR_RETURN(const EncoderOutput output, queue.Pop());
     for (const size_t site : pass.sites) {
-      logits[site] = output->logits.row(pass.sites.size() == 1 ? 0 : site - pass.start + 1);
+      logits[site] = output.logits.row(pass.sites.size() == 1 ? 0 : site - pass.start + 1);
     }
     PLUME_RETURN_IF_ERROR(watcher.progress(sites_done += pass.sites.size(), logits.size()));
   }

@@ -63,9 +63,7 @@ void Push(Scheduler::Queue& queue, const Lengths& lengths) {
   queue.Push(std::move(inputs));
 }
 
-size_t PopLength(Scheduler::Queue& queue) {
-  return queue.Pop(absl::Hours(1)).value_or(absl::UnknownError(""))->layers[0].rows();
-}
+size_t PopLength(Scheduler::Queue& queue) { return queue.Pop()->layers[0].rows(); }
 
 class Scheduling : public testing::Test {
  protected:
@@ -78,7 +76,11 @@ class Scheduling : public testing::Test {
 
 TEST_F(Scheduling, PacksUpToTheBudgetAndReturnsResultsInOrder) {
   Push(first_, {60, 40, 30, 250, 10});
-  EXPECT_FALSE(first_.Pop(absl::ZeroDuration()).has_value());
+  int checks = 0;
+  const auto give_up_later = [&] {
+    return ++checks < 3 ? absl::OkStatus() : absl::CancelledError("gave up");
+  };
+  EXPECT_THAT(first_.Await(give_up_later), FailsWith("gave up"));
   EXPECT_THAT(encoder_.Next(), ElementsAre(60, 40));
   EXPECT_THAT(encoder_.Next(), ElementsAre(30));
   EXPECT_THAT(encoder_.Next(), ElementsAre(250));
