@@ -1,9 +1,11 @@
 """What the measuring scripts share. They use the built command: ./bazelw build //client:plume"""
 
+import re
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -24,20 +26,30 @@ def plume(*arguments: str) -> dict[str, Array]:
         return dict(np.load(output))
 
 
+@dataclass
+class Server:
+    process: subprocess.Popen[str]
+    address: str
+    metrics_address: str
+
+
 @contextmanager
-def serve(model: str, *flags: str) -> Iterator[dict[str, str]]:
-    """Runs a server, and gives the addresses that it reports as "Listening" and "Metrics"."""
-    command = [str(PLUME), "serve", "-m", model, "--listen", "127.0.0.1:0", *flags]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+def serve(model: str, *flags: str) -> Iterator[Server]:
+    any_ports = ["--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"]
+    command = [str(PLUME), "serve", "-m", model, *any_ports, *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            addresses = {}
-            for line in server.stderr or ():
-                addresses[line.split()[0]] = line.split()[2]
-                if "Listening" in addresses:
+            said = []
+            for line in process.stderr or ():
+                said.append(line)
+                if line.startswith("Listening"):
                     break
-            yield addresses
+            else:
+                raise SystemExit("".join(said))
+            addresses = dict(re.findall(r"^(\w+) on (\S+)", "".join(said), re.MULTILINE))
+            yield Server(process, addresses["Listening"], addresses["Metrics"])
         finally:
-            server.kill()
+            process.kill()
 
 
 def read_sequences(fasta: str) -> list[str]:
@@ -48,6 +60,11 @@ def read_sequences(fasta: str) -> list[str]:
         else:
             sequences[-1] += line.strip()
     return sequences
+
+
+def lowest_cosine(first: Iterable[Array], second: Iterable[Array]) -> float:
+    pairs = zip(first, second, strict=True)
+    return min(float(a @ b / np.linalg.norm(a) / np.linalg.norm(b)) for a, b in pairs)
 
 
 def strongest_pairs(contacts: Array, separation: int) -> list[tuple[int, int]]:

@@ -13,30 +13,19 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import grpc
 import numpy as np
-from common import PLUME, read_sequences
+from common import PLUME, Server, read_sequences, serve
 from plume import Client
 
 MODEL, FASTA = sys.argv[1:3]
 PROTEINS = read_sequences(FASTA)
 RESIDUES = sum(map(len, PROTEINS))
 WORK = tempfile.TemporaryDirectory()
-
-
-@contextmanager
-def serve() -> Iterator[tuple[subprocess.Popen[str], str]]:
-    command = [PLUME, "serve", "--model", MODEL, "--listen", "127.0.0.1:0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            yield server, server.stderr.readline().split()[2]
-        finally:
-            server.kill()
 
 
 def start_job(name: str, *flags: str) -> subprocess.Popen[bytes]:
@@ -67,8 +56,8 @@ def seconds_for(client: Client, protein: str) -> float:
 
 def throughput() -> None:
     offline, served = [], []
-    with serve() as (_, address), ThreadPoolExecutor(64) as callers:
-        client = Client(address, retry_seconds=0)
+    with serve(MODEL) as server, ThreadPoolExecutor(64) as callers:
+        client = Client(server.address, retry_seconds=0)
         for _ in range(2):
             offline.append(offline_rate())
             start = time.perf_counter()
@@ -79,12 +68,12 @@ def throughput() -> None:
 
 def latency() -> None:
     text = "".join(PROTEINS)
-    with serve() as (_, address):
-        client = Client(address, retry_seconds=0)
+    with serve(MODEL) as server:
+        client = Client(server.address, retry_seconds=0)
         lone = np.median([seconds_for(client, text[:1022]) for _ in range(5)])
         waits: list[float] = []
         while len(waits) < 60:
-            bulk = start_job("bulk.npz", "--server", address)
+            bulk = start_job("bulk.npz", "--server", server.address)
             time.sleep(1)
             while bulk.poll() is None and len(waits) < 60:
                 waits.append(seconds_for(client, text[:100]))
@@ -95,15 +84,15 @@ def latency() -> None:
     print(f"small calls under a bulk job: p95 {p95:.2f} s, {p95 / lone:.2f} x a lone {lone:.2f} s")
 
 
-def resident_mib(server: subprocess.Popen[str]) -> int:
-    return int(Path(f"/proc/{server.pid}/statm").read_text().split()[1]) * 4096 >> 20
+def resident_mib(server: Server) -> int:
+    return int(Path(f"/proc/{server.process.pid}/statm").read_text().split()[1]) * 4096 >> 20
 
 
 def overload() -> None:
     capacity = offline_rate()
-    with serve() as (server, address), ThreadPoolExecutor(300) as callers:
-        client = Client(address, retry_seconds=0)
-        health = grpc.insecure_channel(address).unary_unary("/grpc.health.v1.Health/Check")
+    with serve(MODEL) as server, ThreadPoolExecutor(300) as callers:
+        client = Client(server.address, retry_seconds=0)
+        health = grpc.insecure_channel(server.address).unary_unary("/grpc.health.v1.Health/Check")
         samples: list[tuple[int, float]] = []
         over = threading.Event()
 
@@ -142,29 +131,29 @@ def overload() -> None:
 
 
 def sigterm() -> None:
-    with serve() as (server, address), ThreadPoolExecutor(64) as callers:
-        client = Client(address, retry_seconds=0)
+    with serve(MODEL) as server, ThreadPoolExecutor(64) as callers:
+        client = Client(server.address, retry_seconds=0)
         calls = [callers.submit(call, client, protein) for protein in PROTEINS[:48]]
         time.sleep(1)
-        server.terminate()
+        server.process.terminate()
         signalled = time.perf_counter()
         late = [call(client, "MKT")[0] for _ in range(3) if not time.sleep(0.2)]
         ended = [future.result() for future in calls]
         print(
             f"SIGTERM: earlier calls {dict(Counter(code for code, _ in ended))}, "
             f"{sum(when > signalled for _, when in ended)} of them ended after it; "
-            f"later calls {dict(Counter(late))}; exit status {server.wait()}"
+            f"later calls {dict(Counter(late))}; exit status {server.process.wait()}"
         )
 
 
 def replicas() -> None:
     seconds = RESIDUES / offline_rate()
     with ExitStack() as stack:
-        servers, addresses = zip(*(stack.enter_context(serve()) for _ in range(3)), strict=True)
-        job = start_job("replicas.npz", "--server", ",".join(addresses))
+        servers = [stack.enter_context(serve(MODEL)) for _ in range(3)]
+        job = start_job("replicas.npz", "--server", ",".join(each.address for each in servers))
         time.sleep(seconds / 3)
         assert job.poll() is None
-        servers[1].kill()
+        servers[1].process.kill()
         status = job.wait()
     one, three = (Path(WORK.name, name).read_bytes() for name in ("offline.npz", "replicas.npz"))
     print(f"one of three replicas killed: exit status {status}, identical file: {one == three}")

@@ -1,11 +1,13 @@
-"""Prints how Plume uses threads and the socket, and how soon it gives its first result.
+"""Prints what threads give, what contacts and the socket cost, and how soon a first result comes.
 
 resources.py MODEL FASTA
 
-Needs torch, transformers and the Python client. Each time is the best of three turns.
+Needs torch, transformers and the Python client. The two sides of a ratio take turns for half a
+minute, and at least five times. The median ratio counts.
 """
 
 import re
+import statistics
 import subprocess
 import sys
 import time
@@ -24,14 +26,19 @@ with torch.no_grad():
 """
 
 
-def best_seconds(*turns: Callable[[], object]) -> list[float]:
-    best = [float("inf")] * len(turns)
-    for _ in range(3):
-        for i, turn in enumerate(turns):
-            start = time.perf_counter()
-            turn()
-            best[i] = min(best[i], time.perf_counter() - start)
-    return best
+def seconds_for(turn: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    turn()
+    return time.perf_counter() - start
+
+
+def compare(title: str, first: Callable[[], object], second: Callable[[], object]) -> None:
+    times: list[tuple[float, float]] = []
+    while len(times) < 5 or sum(map(sum, times)) < 30:
+        times.append((seconds_for(first), seconds_for(second)))
+    ratio = statistics.median(a / b for a, b in times)
+    a, b = map(statistics.median, zip(*times, strict=True))
+    print(f"{title}: {ratio:.3f} ({a:.3f} s and {b:.3f} s)", flush=True)
 
 
 def compute_seconds(metrics: str) -> float:
@@ -43,25 +50,28 @@ def main(model: str, fasta: str) -> None:
     sequences = read_sequences(fasta)
     single = ["".join(sequences)[:300]]
     with (
-        serve(model, "--threads", "1") as one,
-        serve(model, "--threads", "2", "--metrics-listen", "127.0.0.1:0") as two,
-        plume.Client(one["Listening"]) as slow,
-        plume.Client(two["Listening"]) as fast,
+        serve(model, "--threads", "1") as one_thread,
+        serve(model, "--threads", "2") as two_threads,
+        plume.Client(one_thread.address) as one,
+        plume.Client(two_threads.address) as two,
     ):
         for name, proteins in (("the file", sequences), ("300 residues", single)):
-            alone, both = best_seconds(partial(slow.embed, proteins), partial(fast.embed, proteins))
-            print(f"two threads over one, {name}: {alone / both:.2f}")
-        before, start = compute_seconds(two["Metrics"]), time.perf_counter()
-        fast.embed(sequences)
-        share = (time.perf_counter() - start) / (compute_seconds(two["Metrics"]) - before)
-        print(f"a call through the socket over its computing: {share:.3f}")
+            turns = (partial(client.embed, proteins) for client in (one, two))
+            compare(f"one thread's time over that of two, {name}", *turns)
+        turns = (partial(call, sequences) for call in (two.contacts, two.embed))
+        compare("contacts over embeddings", *turns)
+        before = compute_seconds(two_threads.metrics_address)
+        call = seconds_for(partial(two.embed, sequences))
+        computing = compute_seconds(two_threads.metrics_address) - before
+        print(f"a call through the socket over its computing: {call / computing:.3f}")
 
     run = partial(subprocess.run, check=True, capture_output=True, text=True)
-    ours, theirs = best_seconds(
-        partial(run, [PLUME, "embed", "-", "-m", model], input=f">first\n{single[0][:76]}\n"),
-        partial(run, [sys.executable, "-c", SCRIPT, model, single[0][:76]]),
+    short = single[0][:76]
+    compare(
+        "start to the result for 76 residues, Plume over transformers",
+        partial(run, [PLUME, "embed", "-", "-m", model], input=f">first\n{short}\n"),
+        partial(run, [sys.executable, "-c", SCRIPT, model, short]),
     )
-    print(f"start to the result for 76 residues: Plume {ours:.2f} s, transformers {theirs:.2f} s")
 
 
 if __name__ == "__main__":

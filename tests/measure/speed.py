@@ -1,32 +1,60 @@
 """Times Plume and its peers, which take turns, and writes speed.md and speed.png. See speed.sh.
 
-All are timed warm, on a loaded model. Plume's time includes the socket and the Python client.
+All are timed warm, after one turn that does not count. Plume's time includes the socket and the
+Python client.
 """
 
 import argparse
 import json
-import os
 import random
 import subprocess
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+import peers
 import plume
 import torch
-from common import PLUME, read_sequences, serve
-from peers import load_peers
+from common import PLUME, Array, lowest_cosine, read_sequences, serve
+from peer_models import export
 from transformers import AutoConfig, AutoTokenizer
 
 TASKS = {"float32": "float32 embeddings", "int8": "int8 embeddings", "contacts": "float32 contacts"}
 NAMES = ("Plume", "transformers", "ONNX Runtime", "OpenVINO")
 
-# "task name" -> residues per second, and some further figures.
-Figures = dict[str, float]
+
+@dataclass
+class Figures:
+    operations_per_residue: float
+    peaks: list[float] = field(default_factory=list)
+    # Residues per second in each round, by task and name.
+    rates: dict[tuple[str, str], list[float]] = field(default_factory=lambda: defaultdict(list))
+    cosines: dict[str, float] = field(default_factory=dict)
+
+    def best(self, task: str, name: str) -> float:
+        return max(self.rates[task, name], default=0)
+
+    def fastest_peer(self, task: str) -> str:
+        return max(contestants(task)[1:], key=partial(self.best, task))
+
+    def lead(self, task: str) -> str:
+        """The ratio of the best turns, and the range of the ratio within one round."""
+        peer = self.fastest_peer(task)
+        ratios = np.divide(self.rates[task, "Plume"], self.rates[task, peer])
+        best = self.best(task, "Plume") / self.best(task, peer)
+        return f"**{best:.2f}** ({ratios.min():.1f}-{ratios.max():.1f})"
+
+    def share_of_peak(self) -> float:
+        return self.best("float32", "Plume") * self.operations_per_residue / max(self.peaks)
+
+
+def contestants(task: str) -> tuple[str, ...]:
+    return NAMES[:2] if task == "contacts" else NAMES
 
 
 def random_proteins(count: int) -> list[str]:
@@ -48,66 +76,62 @@ def operations_per_residue(model: str, sequences: list[str]) -> float:
     return float(config.num_hidden_layers * per_layer.sum() / (tokens - 2).sum())
 
 
-def lowest_cosine(first: list[Any], second: list[Any]) -> float:
-    means = [
-        [np.asarray(x)[0, 1:-1].mean(0) if x.ndim == 3 else x for x in side]
-        for side in (first, second)
-    ]
-    return float(torch.cosine_similarity(*(torch.tensor(np.stack(side)) for side in means)).min())
+def start_plume(task: str, model: str, sequences: list[str], running: ExitStack) -> peers.Turn:
+    flags = ["--precision", "int8"] if task == "int8" else []
+    server = running.enter_context(serve(model, *flags))
+    client = running.enter_context(plume.Client(server.address))
+    call = client.contacts if task == "contacts" else client.embed
+
+    def turn() -> tuple[float, list[Array]]:
+        start = time.perf_counter()
+        outputs = call(sequences)
+        return time.perf_counter() - start, outputs
+
+    return turn
 
 
 def measure(model: str, sequences: list[str], rounds: int, work: Path) -> Figures:
     tokenizer = AutoTokenizer.from_pretrained(model)
-    proteins = [tokenizer(sequence, return_tensors="pt")["input_ids"] for sequence in sequences]
-    shortest = sorted(proteins, key=torch.numel)[:2]
-    peers = load_peers(model, len(os.sched_getaffinity(0)), shortest, work / Path(model).name)
-    with serve(model) as first, serve(model, "--precision", "int8") as second:
-        exact, fast = plume.Client(first["Listening"]), plume.Client(second["Listening"])
-        ours = {"float32": exact.embed, "int8": fast.embed, "contacts": exact.contacts}
-        turns: dict[str, Callable[[], list[Any]]] = {}
-        for (task, name), peer in peers.items():
-            peer(shortest[0])
-            turns.setdefault(f"{task} Plume", partial(ours[task], sequences))
-            turns[f"{task} {name}"] = partial(lambda run: list(map(run, proteins)), peer)
-
-        figures: Figures = {}
-        for _ in range(rounds):
-            figures["peak"] = max(figures.get("peak", 0), fma_peak())
-            outputs = {}
-            for label, turn in turns.items():
-                start = time.perf_counter()
-                outputs[label] = turn()
-                rate = sum(map(len, sequences)) / (time.perf_counter() - start)
-                figures[label] = max(figures.get(label, 0), rate)
-                print(f"{model}\t{label}\t{rate:.0f}", flush=True)
-    for name in NAMES:
-        figures[f"cosine {name}"] = lowest_cosine(
-            outputs[f"int8 {name}"], outputs["float32 transformers"]
-        )
-    figures["operations"] = figures["float32 Plume"] * operations_per_residue(model, sequences)
+    proteins = [tokenizer(sequence, return_tensors="np")["input_ids"] for sequence in sequences]
+    folder = work / Path(model).name
+    export(
+        model, [torch.from_numpy(tokens) for tokens in sorted(proteins, key=np.size)[:2]], folder
+    )
+    figures = Figures(operations_per_residue(model, sequences))
+    outputs = {}
+    for task in TASKS:
+        with ExitStack() as running:
+            turns = {"Plume": start_plume(task, model, sequences, running)}
+            for name in contestants(task)[1:]:
+                turns[name] = running.enter_context(
+                    peers.start(name, task, model, folder, proteins)
+                )
+            for name, turn in turns.items():
+                _, outputs[task, name] = turn()
+            for _ in range(rounds):
+                if task == "float32":
+                    figures.peaks.append(fma_peak())
+                for name, turn in turns.items():
+                    time.sleep(0.3)  # The last one's threads spin for a while before they sleep.
+                    rate = sum(map(len, sequences)) / turn()[0]
+                    figures.rates[task, name].append(rate)
+                    print(f"{model}\t{task}\t{name}\t{rate:.0f}", flush=True)
+    exact = outputs["float32", "transformers"]
+    figures.cosines = {name: lowest_cosine(outputs["int8", name], exact) for name in NAMES}
     return figures
 
 
-def lead(figures: Figures, task: str) -> float:
-    return figures[f"{task} Plume"] / max(figures.get(f"{task} {name}", 0) for name in NAMES[1:])
-
-
 def write_table(results: dict[str, Figures], path: Path) -> None:
+    models = results.values()
     rows = [["", *results], ["---"] * (len(results) + 1)]
-
-    def add(title: str, cell: Callable[[Figures], str]) -> None:
-        rows.append([title, *map(cell, results.values())])
-
     for task, title in TASKS.items():
-        for name in NAMES[: 2 if task == "contacts" else None]:
-            add(f"{title}, {name}", partial(lambda key, f: f"{f[key]:,.0f}", f"{task} {name}"))
-        add("**Plume over the fastest peer**", partial(lambda t, f: f"**{lead(f, t):.2f}**", task))
-    add("FMA peak, GFLOP/s", lambda f: f"{f['peak'] / 1e9:.0f}")
-    add("Plume's float32 share of it", lambda f: f"{f['operations'] / f['peak']:.0%}")
+        for name in contestants(task):
+            rows.append([f"{title}, {name}", *(f"{f.best(task, name):,.0f}" for f in models)])
+        rows.append(["**Plume over the fastest peer**", *(f.lead(task) for f in models)])
+    rows.append(["FMA peak, GFLOP/s", *(f"{max(f.peaks) / 1e9:.0f}" for f in models)])
+    rows.append(["Plume's float32 share of it", *(f"{f.share_of_peak():.0%}" for f in models)])
     for name in NAMES:
-        add(
-            f"Lowest int8 cosine, {name}", partial(lambda key, f: f"{f[key]:.4f}", f"cosine {name}")
-        )
+        rows.append([f"Lowest int8 cosine, {name}", *(f"{f.cosines[name]:.4f}" for f in models)])
     path.write_text("".join(f"| {' | '.join(row)} |\n" for row in rows))
 
 
@@ -117,7 +141,7 @@ def draw(results: dict[str, Figures], path: Path) -> None:
     )
     for panel, (task, title) in zip(panels, TASKS.items(), strict=True):
         for i, name in enumerate(NAMES):
-            shares = [f.get(f"{task} {name}", 0) / f[f"{task} Plume"] for f in results.values()]
+            shares = [f.best(task, name) / f.best(task, "Plume") for f in results.values()]
             panel.bar(np.arange(len(results)) + 0.2 * (i - 1.5), shares, 0.2, label=name)
         panel.set(title=title, xticks=range(len(results)), xticklabels=list(results))
     panels[0].set_ylabel("Speed relative to Plume")
@@ -130,7 +154,7 @@ def draw(results: dict[str, Figures], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="+", metavar="MODEL[=FASTA]")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--work", type=Path, required=True, help="where the peers' models are kept")
     parser.add_argument("--out", type=Path, default=Path())
     arguments = parser.parse_args()
@@ -147,5 +171,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     random.seed(1)
-    torch.set_grad_enabled(False)
     main()
