@@ -22,7 +22,7 @@ inline std::string AsTestName(const testing::TestParamInfo<std::string>& test) {
   return absl::StrReplaceAll(test.param, {{"-", "_"}});
 }
 
-#define PLUME_ON_EACH_INSTRUCTION_SET(Suite)                                         \
+#define PLUME_ON_EACH_INSTRUCTION_SET(Suite) \
   INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(AvailableInstructionSets()), AsTestName)
 
 }  // namespace plume
