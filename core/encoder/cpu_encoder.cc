@@ -78,12 +78,7 @@ class CpuEncoder final : public Encoder {
     const TransformerBlock& block = weights_.blocks[index];
     const size_t width = info_.width;
     const MatrixView projected = wide_.ReserveMatrix(batch.x.rows, 3 * width);
-    const auto project = [&](const Linear& layer, size_t first_column) {
-      layer.Apply(block.attention_norm, batch.x, Epilogue::kStore,
-                  projected.Columns(first_column, layer.outputs()), pool_);
-    };
-    project(block.query_key_value, 0);
-    if (block.value) project(*block.value, 2 * width);
+    block.query_key_value.Apply(block.attention_norm, batch.x, Epilogue::kStore, projected, pool_);
     for (size_t part = 0; part < block.query_and_key_norms.size(); ++part) {
       const MatrixView values = projected.Columns(part * width, width);
       block.query_and_key_norms[part].Apply(values, values, pool_);

@@ -60,17 +60,10 @@ class EsmLoader {
     const size_t width = config_.width;
     const size_t wide = config_.feed_forward_width;
     const std::string self = block + "attention.self.";
-    // A few input channels have a large mean, so the rounding of their value weights shifts every
-    // residue alike. Only in the narrowest model are there too few other channels to dilute that.
-    constexpr size_t kNarrowest = 320;
-    const bool exact_values = precision_ == Precision::kInt8 && width <= kNarrowest;
-    std::vector<std::string> stacked = {self + "query", self + "key"};
-    if (!exact_values) stacked.push_back(self + "value");
     return {
         .attention_norm = Norm(block + "attention.LayerNorm"),
-        .query_key_value = reader_.ReadLinear(stacked, width, width, precision_),
-        .value = exact_values ? std::optional(reader_.ReadLinear({self + "value"}, width, width))
-                              : std::nullopt,
+        .query_key_value = reader_.ReadLinear({self + "query", self + "key", self + "value"}, width,
+                                              width, precision_),
         .attention_output =
             reader_.ReadLinear({block + "attention.output.dense"}, width, width, precision_),
         .feed_forward_norm = Norm(block + "LayerNorm"),

@@ -15,8 +15,6 @@ namespace plume {
 struct TransformerBlock {
   LayerNorm attention_norm;
   Linear query_key_value;
-  // If it has a precision of its own, and so is not in the layer above.
-  std::optional<Linear> value;
   std::vector<LayerNorm> query_and_key_norms;  // ESM C's, each over all heads.
   Linear attention_output;
   LayerNorm feed_forward_norm;

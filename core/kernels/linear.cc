@@ -5,6 +5,7 @@
 
 #include "absl/log/check.h"
 #include "core/kernels/matmul_int8.h"
+#include "core/kernels/outliers.h"
 
 namespace plume {
 namespace {
@@ -62,6 +63,9 @@ Linear::Linear(std::span<const ConstMatrixView> parts, std::span<const float> bi
   rows.resize(RoundUp(outputs_, kWeightGroup), zeros.data());
   bias_.resize(rows.size());
   if (precision == Precision::kInt8 && inputs_ <= kMaxInt8Inputs) {
+    // Of query, key and value, it is rounding in the value that reaches the result.
+    gains_.resize(inputs_);
+    BalanceChannels(parts.back(), gains_);
     PackBytes(rows, pool);
   } else {
     PackFloats(rows, pool);
@@ -84,14 +88,18 @@ void Linear::PackFloats(const std::vector<const float*>& rows, ThreadPool& pool)
 }
 
 void Linear::PackBytes(const std::vector<const float*>& rows, ThreadPool& pool) {
-  const size_t depth = RoundUp(inputs_, kQuad);
+  const size_t depth = RoundUp(inputs_, kMixed);
+  std::vector<float> inverse_gains(inputs_);
+  for (size_t i = 0; i < inputs_; ++i) inverse_gains[i] = 1 / (gains_[i] * kMixed);
   int8_t* bytes = bytes_.Reserve(rows.size() * depth);
   scales_.resize(rows.size());
   sums_.resize(rows.size());
   pool.ParallelRanges(rows.size(), kInt8Group, [&](size_t first, size_t count) {
+    std::vector<float> mixed(depth);
     for (size_t i = 0; i < count; ++i) {
+      MixChannels(rows[first + i], inverse_gains, mixed.data());
       const auto [scale, sum] =
-          QuantiseWeights(rows[first + i], inputs_, bytes + first * depth + i * kQuad);
+          QuantiseWeights(mixed.data(), depth, bytes + first * depth + i * kQuad);
       scales_[first + i] = scale;
       sums_[first + i] = sum;
     }
@@ -129,18 +137,20 @@ void Linear::RunInFloats(const LayerNorm* norm, ConstMatrixView x, Epilogue epil
 
 void Linear::RunInBytes(const LayerNorm* norm, ConstMatrixView x, Epilogue epilogue, MatrixView out,
                         ThreadPool& pool) const {
-  const size_t depth = RoundUp(inputs_, kQuad);
+  const size_t depth = RoundUp(inputs_, kMixed);
   thread_local AlignedBuffer<uint8_t> bytes;
   thread_local AlignedBuffer<RowScale> scales;
   const QuantisedRows quantised = {bytes.ReserveMatrix(x.rows, depth), scales.Reserve(x.rows)};
   constexpr size_t kRowsPerTask = 16;
   pool.ParallelRanges(x.rows, kRowsPerTask, [&](size_t first, size_t rows) {
-    if (norm == nullptr) return QuantiseRows(x.Rows(first, rows), quantised.Rows(first, rows));
     thread_local AlignedBuffer<float> scratch;
-    const MatrixView y = scratch.ReserveMatrix(1, x.columns);
+    const MatrixView both = scratch.ReserveMatrix(2, depth);
+    const MatrixView normalised = both.Rows(0, 1).Columns(0, inputs_);
+    const MatrixView mixed = both.Rows(1, 1);
     for (size_t row = first; row < first + rows; ++row) {
-      norm->Apply(x.Rows(row, 1), y);
-      QuantiseRows(y, quantised.Rows(row, 1));
+      if (norm != nullptr) norm->Apply(x.Rows(row, 1), normalised);
+      MixChannels(norm != nullptr ? normalised.data : x.Row(row), gains_, mixed.data);
+      QuantiseRows(mixed, quantised.Rows(row, 1));
     }
   });
 

@@ -21,7 +21,7 @@ class Linear {
 
   // Copies the weights: as bytes with a scale for each output, or else as float16 if that changes
   // none of them. Each part is [outputs, inputs], and several are stacked into one layer. `bias`
-  // has a value for each output.
+  // has a value for each output. Bytes are most accurate for the last part.
   Linear(std::span<const ConstMatrixView> parts, std::span<const float> bias, ThreadPool& pool,
          Precision precision = Precision::kFloat32);
 
@@ -58,6 +58,7 @@ class Linear {
   AlignedBuffer<float> floats_;
   AlignedBuffer<int8_t> bytes_;
   std::vector<float> bias_;
+  std::vector<float> gains_;   // For each input, applied before it becomes a byte.
   std::vector<float> scales_;  // Of the bytes, for each output.
   std::vector<float> sums_;
 };

@@ -71,7 +71,7 @@ void Quantise(const ConstMatrixView x, const QuantisedRows& out) {
     const float range =
         hn::AllFalse(kFloats, unordered) ? hn::ReduceMax(kFloats, high) - lowest : NAN;
     const float scale = std::max(range / 255, 1e-30F);
-    // 0 must be a step: most values after GELU are near it, and would all be off in one direction.
+    // 0 is a step, or the many values near it would all be off in one direction.
     const Vector zero = hn::Round(Splat(std::numeric_limits<Activation>::min() - lowest / scale));
     out.scales[row] = {scale, -hn::GetLane(zero) * scale};
 

@@ -9,6 +9,8 @@
 #include "core/kernels/gate.h"
 #include "core/kernels/layer_norm.h"
 #include "core/kernels/linear.h"
+#include "core/kernels/matmul_int8.h"
+#include "core/kernels/outliers.h"
 #include "core/kernels/rotary.h"
 #include "tests/support/each_instruction_set.h"
 
@@ -19,6 +21,9 @@ using Exact = Eigen::MatrixXd;
 
 // Float32 rounds by 6e-8 per step. Sums of up to 320 terms stay within some twenty times that.
 constexpr double kRounding = 1.5e-6;
+
+// A step is a 255th of some six deviations for x, and a 127th of five for a weight.
+constexpr double kInt8Rounding = 0.02;
 
 double Gelu(double x) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; }
 
@@ -92,8 +97,6 @@ TEST_P(Kernels, LinearGivesARowTheSameBitsInAnyCompany) {
 TEST_P(Kernels, Int8StaysWithinItsRoundingAndGivesARowTheSameBitsAlone) {
   constexpr size_t kShapes[][3] = {
       {1, 2, 9}, {2, 7, 33}, {8, 48, 161}, {13, 1283, 9}, {205, 41, 330}};
-  // A step is a 255th of some six deviations for x, and a 127th of five for a weight.
-  constexpr double kInt8Rounding = 0.02;
   for (const auto& [rows, inputs, outputs] : kShapes) {
     const Matrix weight = Random(outputs, inputs) / std::sqrt(static_cast<float>(inputs));
     const std::vector<float> bias = RandomVector(outputs);
@@ -114,19 +117,68 @@ TEST_P(Kernels, Int8StaysWithinItsRoundingAndGivesARowTheSameBitsAlone) {
   }
 }
 
+TEST_P(Kernels, Int8KeepsItsRoundingBesideHugeChannels) {
+  Matrix weight = Random(50, 480);
+  Matrix x = Random(20, 480);
+  // One that the layer all but ignores, one that it does ignore, and one that matters.
+  x.col(3).array() += 100;
+  weight.col(3) /= 100;
+  x.col(200).array() += 100;
+  weight.col(200).setZero();
+  x.col(477) *= 20;
+  Matrix out(20, 50);
+  Linear(std::array{View(std::as_const(weight))}, std::vector<float>(50), pool_, Precision::kInt8)
+      .Apply(View(x), Epilogue::kStore, View(out), pool_);
+  EXPECT_LT(Error(out, x.cast<double>() * weight.cast<double>().transpose()), kInt8Rounding);
+}
+
+TEST_P(Kernels, MixingChannelsSharesOutEachAndKeepsProducts) {
+  for (const size_t inputs : {1, 31, 32, 33, 320, 480}) {
+    const Matrix identity = Matrix::Identity(inputs, inputs);
+    Matrix mixed = Matrix::Constant(inputs, RoundUp(inputs, kMixed), NAN);
+    for (size_t i = 0; i < inputs; ++i) {
+      MixChannels(&identity(i, 0), std::vector<float>(inputs, 1), &mixed(i, 0));
+    }
+    EXPECT_EQ(mixed.cwiseAbs().maxCoeff(), 1) << inputs;
+    EXPECT_TRUE(mixed * mixed.transpose() == identity * kMixed) << inputs;
+  }
+}
+
 // Every activation but one is the highest byte, beside weights that are all as large as they can
-// be.
-TEST_P(Kernels, Int8DoesNotSaturateOrHideNan) {
-  Matrix weight = Matrix::Ones(3, 5120);
+// be. A whole layer would mix that pattern away.
+TEST_P(Kernels, Int8DoesNotSaturate) {
+  constexpr size_t kInputs = 5120;
+  Matrix weight = Matrix::Ones(3, kInputs);
   weight.row(1) *= -1;
-  weight.row(2)(Eigen::seqN(0, 2560, 2)).array() = 0;
-  Matrix x = Matrix::Ones(2, 5120);
+  weight.row(2)(Eigen::seqN(0, kInputs / 2, 2)).array() = 0;
+  AlignedBuffer<int8_t> bytes;
+  std::fill_n(bytes.Reserve(kWeightGroup * kInputs), kWeightGroup * kInputs, 0);
+  std::array<float, kWeightGroup> scales = {}, sums = {}, bias = {};
+  for (size_t i = 0; i < 3; ++i) {
+    const RowScale row = QuantiseWeights(&weight(i, 0), kInputs, bytes.data() + i * kQuad);
+    scales[i] = row.scale;
+    sums[i] = row.offset;
+  }
+  Matrix x = Matrix::Ones(1, kInputs);
   x(0, 0) = 0;
+  std::array<uint8_t, kInputs> steps = {};
+  RowScale scale = {};
+  const QuantisedRows quantised = {{steps.data(), 1, kInputs}, &scale};
+  QuantiseRows(View(x), quantised);
+  Matrix out(1, 3);
+  MultiplyBlock(quantised, {bytes.data(), scales.data(), sums.data(), bias.data()},
+                Epilogue::kStore, View(out));
+  EXPECT_LT(Error(out, Eigen::RowVector3d(5119, -5119, 2560)), 1.0 / 126);
+}
+
+TEST_P(Kernels, Int8TakesZeroWeightsAndDoesNotHideNan) {
+  const Matrix weight = Matrix::Zero(3, 100);
+  Matrix x = Matrix::Ones(2, 100);
   x(1, 77) = NAN;
   Matrix out(2, 3);
-  Linear(std::array{View(std::as_const(weight))}, std::vector<float>(3), pool_, Precision::kInt8)
+  Linear(std::array{View(weight)}, std::vector<float>(3, 7), pool_, Precision::kInt8)
       .Apply(View(x), Epilogue::kStore, View(out), pool_);
-  EXPECT_LT(Error(out.row(0), Eigen::RowVector3d(5119, -5119, 2560)), 1.0 / 126);
+  EXPECT_TRUE((out.row(0).array() == 7).all());
   EXPECT_TRUE(out.row(1).array().isNaN().all());
 }
 

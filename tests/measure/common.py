@@ -62,9 +62,9 @@ def read_sequences(fasta: str) -> list[str]:
     return sequences
 
 
-def lowest_cosine(first: Iterable[Array], second: Iterable[Array]) -> float:
+def cosines(first: Iterable[Array], second: Iterable[Array]) -> list[float]:
     pairs = zip(first, second, strict=True)
-    return min(float(a @ b / np.linalg.norm(a) / np.linalg.norm(b)) for a, b in pairs)
+    return [float(a @ b / np.linalg.norm(a) / np.linalg.norm(b)) for a, b in pairs]
 
 
 def strongest_pairs(contacts: Array, separation: int) -> list[tuple[int, int]]:

@@ -1,11 +1,12 @@
-"""Prints the lowest cosine between a protein's mean embeddings in int8 and in float32.
+"""Prints how close proteins' mean embeddings in int8 are to those in float32.
 
 int8_cosine.py MODEL FASTA
 """
 
 import sys
+from statistics import median
 
-from common import lowest_cosine, plume
+from common import cosines, plume
 
 
 def main(model: str, fasta: str) -> None:
@@ -13,7 +14,9 @@ def main(model: str, fasta: str) -> None:
         plume("embed", fasta, "-m", model, "--precision", precision).values()
         for precision in ("float32", "int8")
     )
-    print(f"{lowest_cosine(exact, fast):.5f} over {len(exact)} proteins")
+    found = cosines(exact, fast)
+    below = sum(cosine < 0.999 for cosine in found)
+    print(f"median {median(found):.5f}, lowest {min(found):.5f}, {below} of {len(found)} < 0.999")
 
 
 if __name__ == "__main__":

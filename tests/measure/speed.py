@@ -20,7 +20,7 @@ import numpy as np
 import peers
 import plume
 import torch
-from common import PLUME, Array, lowest_cosine, read_sequences, serve
+from common import PLUME, Array, cosines, read_sequences, serve
 from peer_models import export
 from transformers import AutoConfig, AutoTokenizer
 
@@ -117,7 +117,7 @@ def measure(model: str, sequences: list[str], rounds: int, work: Path) -> Figure
                     figures.rates[task, name].append(rate)
                     print(f"{model}\t{task}\t{name}\t{rate:.0f}", flush=True)
     exact = outputs["float32", "transformers"]
-    figures.cosines = {name: lowest_cosine(outputs["int8", name], exact) for name in NAMES}
+    figures.cosines = {name: min(cosines(outputs["int8", name], exact)) for name in NAMES}
     return figures
 
 
