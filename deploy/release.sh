@@ -25,7 +25,8 @@ for file in "${files[@]}"; do install -D -m 644 "$prefix/$file" "$stage/plume/$f
 
 # Conda keeps a record of each package, and its licence texts where it unpacked it.
 field() { grep -o -m 1 "\"$1\": *\"[^\"]*" "$record" | sed 's/.*"//'; }
-printf '"%s"\n' "${files[@]}" | grep -lFf - "$prefix"/conda-meta/*.json | while read -r record; do
+records=("$prefix"/conda-meta/*.json)
+printf '"%s"\n' "${files[@]}" | grep -lFf - "${records[@]}" | while read -r record; do
   package=$(basename "$record" .json)
   texts=$(field extracted_package_dir)/info/licenses
   printf '%s\t%s\n' "$package" "$(field license)" >>"$stage/plume/licenses/packages.tsv"

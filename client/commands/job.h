@@ -48,9 +48,13 @@ struct Job {
   template <typename Request>
   void SetRequest(const Request& request) {
     make_call = [request](const Client& client, [[maybe_unused]] const std::string& model) {
-      Request named = request;
-      if constexpr (requires { named.model(); }) named.set_model(model);
-      return CallWith(client, named);
+      if constexpr (requires { request.model(); }) {
+        Request named = request;
+        named.set_model(model);
+        return CallWith(client, named);
+      } else {
+        return CallWith(client, request);
+      }
     };
     options += request.SerializeAsString();
   }

@@ -31,13 +31,13 @@ std::filesystem::path FontFile() {
 
 // Makes it the only font, so that pictures need neither fonts nor settings from the system.
 bool LoadFont() {
-  static const bool kLoaded = [] {
+  static const bool loaded = [] {
     const std::unique_ptr<FcConfig, void (*)(FcConfig*)> fonts(FcConfigCreate(), FcConfigDestroy);
     return FcConfigAppFontAddFile(fonts.get(),
                                   reinterpret_cast<const FcChar8*>(FontFile().c_str())) == FcTrue &&
            FcConfigSetCurrent(fonts.get()) == FcTrue;
   }();
-  return kLoaded;
+  return loaded;
 }
 
 }  // namespace
