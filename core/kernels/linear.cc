@@ -146,11 +146,11 @@ void Linear::RunInBytes(const LayerNorm* norm, ConstMatrixView x, Epilogue epilo
     thread_local AlignedBuffer<float> scratch;
     const MatrixView both = scratch.ReserveMatrix(2, depth);
     const MatrixView normalised = both.Rows(0, 1).Columns(0, inputs_);
-    const MatrixView mixed = both.Rows(1, 1);
+    float* mixed = both.Row(1);
     for (size_t row = first; row < first + rows; ++row) {
       if (norm != nullptr) norm->Apply(x.Rows(row, 1), normalised);
-      MixChannels(norm != nullptr ? normalised.data : x.Row(row), gains_, mixed.data);
-      QuantiseRows(mixed, quantised.Rows(row, 1));
+      MixChannels(norm != nullptr ? normalised.data : x.Row(row), gains_, mixed);
+      quantised.scales[row] = QuantiseRow(mixed, depth, quantised.bytes.Row(row));
     }
   });
 

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/kernels/outliers.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/kernels/matmul_int8.cc"
 #include <hwy/foreach_target.h>
@@ -46,50 +48,42 @@ HWY_INLINE Integers AddQuads(hn::Vec<decltype(kActivationBytes)> x,
 #endif
 }
 
-HWY_INLINE auto ToBytes(Vector values, Vector inverse_scale, Vector zero) {
-  return hn::DemoteTo(hn::Rebind<Activation, Floats>(),
-                      hn::NearestInt(hn::MulAdd(values, inverse_scale, zero)));
-}
+static_assert(kMixed % kLanes == 0, "a mixed row must be whole vectors");
 
-void Quantise(const ConstMatrixView x, const QuantisedRows& out) {
-  const hn::Rebind<Activation, Floats> narrow;
-  const size_t whole = x.columns / kLanes * kLanes;
-  for (size_t row = 0; row < x.rows; ++row) {
-    const float* from = x.Row(row);
-    const Vector tail = hn::LoadN(kFloats, from + whole, x.columns - whole);
-    Vector low = tail;  // It has a lane of 0.
-    Vector high = tail;
-    auto unordered = hn::IsNaN(tail);  // Min and Max may drop NaN.
+RowScale Quantise(const float* x, size_t inputs, uint8_t* bytes) {
+  Vector low = hn::Zero(kFloats);
+  Vector high = hn::Zero(kFloats);
+  auto unordered = hn::MaskFalse(kFloats);  // Min and Max may drop NaN.
 #pragma GCC unroll 2
-    for (size_t i = 0; i < whole; i += kLanes) {
-      const Vector values = hn::LoadU(kFloats, from + i);
-      low = hn::Min(low, values);
-      high = hn::Max(high, values);
-      unordered = hn::Or(unordered, hn::IsNaN(values));
-    }
-    const float lowest = hn::ReduceMin(kFloats, low);
-    const float range =
-        hn::AllFalse(kFloats, unordered) ? hn::ReduceMax(kFloats, high) - lowest : NAN;
-    const float scale = std::max(range / 255, 1e-30F);
-    // 0 is a step, or the many values near it would all be off in one direction.
-    const Vector zero = hn::Round(Splat(std::numeric_limits<Activation>::min() - lowest / scale));
-    out.scales[row] = {scale, -hn::GetLane(zero) * scale};
-
-    const Vector inverse = Splat(1 / scale);
-    auto* to = reinterpret_cast<Activation*>(out.bytes.Row(row));
-#pragma GCC unroll 2
-    for (size_t i = 0; i < whole; i += kLanes) {
-      hn::StoreU(ToBytes(hn::LoadU(kFloats, from + i), inverse, zero), narrow, to + i);
-    }
-    hn::StoreN(ToBytes(tail, inverse, zero), narrow, to + whole, out.bytes.columns - whole);
+  for (size_t i = 0; i < inputs; i += kLanes) {
+    const Vector values = hn::LoadU(kFloats, x + i);
+    low = hn::Min(low, values);
+    high = hn::Max(high, values);
+    unordered = hn::Or(unordered, hn::IsNaN(values));
   }
+  const float lowest = hn::ReduceMin(kFloats, low);
+  const float range =
+      hn::AllFalse(kFloats, unordered) ? hn::ReduceMax(kFloats, high) - lowest : NAN;
+  const float scale = std::max(range / 255, 1e-30F);
+  // 0 is a step, or the many values near it would all be off in one direction.
+  const Vector zero = hn::Round(Splat(std::numeric_limits<Activation>::min() - lowest / scale));
+
+  const hn::Rebind<Activation, Floats> narrow;
+  const Vector inverse = Splat(1 / scale);
+  auto* to = reinterpret_cast<Activation*>(bytes);
+#pragma GCC unroll 2
+  for (size_t i = 0; i < inputs; i += kLanes) {
+    const Integers steps = hn::NearestInt(hn::MulAdd(hn::LoadU(kFloats, x + i), inverse, zero));
+    hn::StoreU(hn::DemoteTo(narrow, steps), narrow, to + i);
+  }
+  return {scale, -hn::GetLane(zero) * scale};
 }
 
 RowScale QuantiseOutput(const float* weights, size_t inputs, int8_t* first_quad) {
   Vector reach = hn::Zero(kFloats);
   Vector total = hn::Zero(kFloats);
   for (size_t i = 0; i < inputs; i += kLanes) {
-    const Vector values = LoadUpTo(weights + i, inputs - i);
+    const Vector values = hn::LoadU(kFloats, weights + i);
     reach = hn::Max(
         reach, hn::Max(hn::Abs(values), hn::Abs(hn::Add(values, hn::Reverse2(kFloats, values)))));
     total = hn::Add(total, values);
@@ -101,11 +95,11 @@ RowScale QuantiseOutput(const float* weights, size_t inputs, int8_t* first_quad)
   Integers sum = hn::Zero(kIntegers);
   for (size_t i = 0; i < inputs; i += kLanes) {
     const Integers rounded =
-        hn::NearestInt(hn::Mul(LoadUpTo(weights + i, inputs - i), Splat(1 / scale)));
+        hn::NearestInt(hn::Mul(hn::LoadU(kFloats, weights + i), Splat(1 / scale)));
     sum = hn::Add(sum, rounded);
     int8_t bytes[kLanes];
     hn::StoreU(hn::DemoteTo(narrow, rounded), narrow, bytes);
-    for (size_t k = 0; k < kLanes && i + k < inputs; k += kQuad) {
+    for (size_t k = 0; k < kLanes; k += kQuad) {
       std::memcpy(first_quad + (i + k) * kInt8Group, bytes + k, kQuad);
     }
   }
@@ -198,8 +192,8 @@ HWY_EXPORT(Quantise);
 HWY_EXPORT(QuantiseOutput);
 HWY_EXPORT(MultiplyBytes);
 
-void QuantiseRows(ConstMatrixView x, const QuantisedRows& out) {
-  HWY_DYNAMIC_DISPATCH(Quantise)(x, out);
+RowScale QuantiseRow(const float* x, size_t inputs, uint8_t* bytes) {
+  return HWY_DYNAMIC_DISPATCH(Quantise)(x, inputs, bytes);
 }
 
 RowScale QuantiseWeights(const float* weights, size_t inputs, int8_t* first_quad) {

@@ -1,5 +1,5 @@
 // The single-threaded pieces of a linear layer in 8 bits. The integer sums are exact on every
-// instruction set.
+// instruction set. Rows come from MixChannels, so `inputs` is a multiple of kMixed.
 #pragma once
 
 #include <cstddef>
@@ -24,7 +24,7 @@ struct RowScale {
 };
 
 struct QuantisedRows {
-  RowMajorView<uint8_t> bytes;  // Each row is padded to whole quads.
+  RowMajorView<uint8_t> bytes;
   RowScale* scales;
 
   QuantisedRows Rows(size_t first, size_t count) const {
@@ -32,8 +32,8 @@ struct QuantisedRows {
   }
 };
 
-// Spreads each row's range over 256 steps. A row that is not finite gets a scale that is not.
-void QuantiseRows(ConstMatrixView x, const QuantisedRows& out);
+// Spreads a row's range over 256 steps. A row that is not finite gets a scale that is not.
+RowScale QuantiseRow(const float* x, size_t inputs, uint8_t* bytes);
 
 // Writes one output's weights into its place among a group's. Gives the scale, and the sum of the
 // weights as they were rounded.

@@ -162,9 +162,8 @@ TEST_P(Kernels, Int8DoesNotSaturate) {
   Matrix x = Matrix::Ones(1, kInputs);
   x(0, 0) = 0;
   std::array<uint8_t, kInputs> steps = {};
-  RowScale scale = {};
+  RowScale scale = QuantiseRow(x.data(), kInputs, steps.data());
   const QuantisedRows quantised = {{steps.data(), 1, kInputs}, &scale};
-  QuantiseRows(View(x), quantised);
   Matrix out(1, 3);
   MultiplyBlock(quantised, {bytes.data(), scales.data(), sums.data(), bias.data()},
                 Epilogue::kStore, View(out));
