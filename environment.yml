@@ -18,13 +18,12 @@ dependencies:
   - highfive=3.3.0
   - indicators=2.3
   - libabseil=20260107.1
-  - libarchive=3.8
   - libarrow=24.0.0
   - libcurl=8
   - libgrpc=1.78.1
   - libhwy=1.4.0
   - libprotobuf=6.33.5
-  - libzip=1.12
+  - miniz=3.1.1
   - nlohmann_json=3.12
   - openssl=3
   - prometheus-cpp=1.3.0

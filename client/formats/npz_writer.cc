@@ -1,6 +1,3 @@
-#include <archive.h>
-#include <archive_entry.h>
-
 #include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -9,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "client/formats/array_writer.h"
 #include "client/formats/pending_file.h"
+#include "client/formats/zip_writer.h"
 #include "core/base/status.h"
 
 namespace plume {
@@ -42,9 +40,8 @@ class NpzWriter final : public ArrayWriter {
     }
     json_.open(json_file_->path());
     json_ << "{\n\"records\": {";
-    archive_write_set_format_zip(zip_.get());
-    archive_write_zip_set_compression_store(zip_.get());
-    return Check(archive_write_open_filename(zip_.get(), zip_file_->path().c_str()) == ARCHIVE_OK);
+    zip_out_.open(zip_file_->path(), std::ios::binary);
+    return Check(zip_out_.good());
   }
 
   absl::Status Add(const RecordInfo& record, const Array& array) override {
@@ -67,8 +64,12 @@ class NpzWriter final : public ArrayWriter {
       row_shape_ = array.shape;
       return Check(!rows_.write(array.bytes.data(), std::ssize(array.bytes)).fail());
     }
-    PLUME_RETURN_IF_ERROR(Begin(record.key, type_, array.shape, array.bytes.size()));
-    return Write(array.bytes);
+    const auto read = [&](size_t offset, std::span<char> piece) {
+      std::ranges::copy(array.bytes.subspan(offset, piece.size()), piece.data());
+      return true;
+    };
+    return Check(
+        zip_.Add(record.key + ".npy", NpyHeader(type_, array.shape), array.bytes.size(), read));
   }
 
   absl::Status Commit(const Metadata& metadata) override {
@@ -76,7 +77,9 @@ class NpzWriter final : public ArrayWriter {
       PLUME_RETURN_IF_ERROR(WriteIds());
       PLUME_RETURN_IF_ERROR(WriteRows());
     }
-    PLUME_RETURN_IF_ERROR(Check(archive_write_close(zip_.get()) == ARCHIVE_OK));
+    PLUME_RETURN_IF_ERROR(Check(zip_.Finish()));
+    zip_out_.close();
+    PLUME_RETURN_IF_ERROR(Check(zip_out_.good()));
     json_ << "\n}";
     for (const auto& [name, value] : metadata) {
       json_ << ",\n"
@@ -91,54 +94,36 @@ class NpzWriter final : public ArrayWriter {
  private:
   absl::Status Check(bool ok) const { return ok ? absl::OkStatus() : zip_file_->WriteError(); }
 
-  absl::Status Begin(const std::string& name, std::string_view type,
-                     const std::vector<size_t>& shape, size_t bytes) {
-    const std::string header = NpyHeader(type, shape);
-    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
-                                                                         archive_entry_free);
-    archive_entry_set_pathname(entry.get(), (name + ".npy").c_str());
-    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
-    archive_entry_set_size(entry.get(), static_cast<int64_t>(header.size() + bytes));
-    PLUME_RETURN_IF_ERROR(Check(archive_write_header(zip_.get(), entry.get()) == ARCHIVE_OK));
-    return Write(header);
-  }
-
-  absl::Status Write(std::span<const char> bytes) {
-    return Check(
-        std::cmp_equal(archive_write_data(zip_.get(), bytes.data(), bytes.size()), bytes.size()));
-  }
-
   // As fixed-width UTF-32, the one string type that NumPy loads without pickle. Keys are ASCII.
   absl::Status WriteIds() {
     const size_t width = std::ranges::max(keys_, {}, &std::string::size).size();
-    PLUME_RETURN_IF_ERROR(
-        Begin("ids", absl::StrCat("U", width), {keys_.size()}, 4 * width * keys_.size()));
-    for (const std::string& key : keys_) {
-      std::string wide(4 * width, '\0');
-      for (size_t i = 0; i < key.size(); ++i) wide[4 * i] = key[i];
-      PLUME_RETURN_IF_ERROR(Write(wide));
-    }
-    return absl::OkStatus();
+    const auto read = [&](size_t offset, std::span<char> piece) {
+      for (char& byte : piece) {
+        const std::string& key = keys_[offset / 4 / width];
+        const size_t place = offset / 4 % width;
+        byte = offset++ % 4 == 0 && place < key.size() ? key[place] : '\0';
+      }
+      return true;
+    };
+    return Check(zip_.Add("ids.npy", NpyHeader(absl::StrCat("U", width), {keys_.size()}),
+                          4 * width * keys_.size(), read));
   }
 
   absl::Status WriteRows() {
     PLUME_RETURN_IF_ERROR(Check(!rows_.flush().fail()));
     const size_t bytes = rows_.tellp();
     row_shape_.insert(row_shape_.begin(), keys_.size());
-    PLUME_RETURN_IF_ERROR(Begin("embeddings", type_, row_shape_, bytes));
-    std::string row(bytes / keys_.size(), '\0');
     rows_.seekg(0);
-    for (size_t i = 0; i < keys_.size(); ++i) {
-      PLUME_RETURN_IF_ERROR(
-          Check(!rows_.read(row.data(), static_cast<std::streamsize>(row.size())).fail()));
-      PLUME_RETURN_IF_ERROR(Write(row));
-    }
-    return absl::OkStatus();
+    const auto read = [&](size_t /*offset*/, std::span<char> piece) {
+      return !rows_.read(piece.data(), std::ssize(piece)).fail();
+    };
+    return Check(zip_.Add("embeddings.npy", NpyHeader(type_, row_shape_), bytes, read));
   }
 
   std::unique_ptr<PendingFile> zip_file_;
   std::unique_ptr<PendingFile> json_file_;
-  std::unique_ptr<archive, int (*)(archive*)> zip_ = {archive_write_new(), archive_write_free};
+  std::ofstream zip_out_;
+  ZipWriter zip_{zip_out_};
   std::ofstream json_;
   bool empty_ = true;
   std::string type_;

@@ -1,8 +1,9 @@
 #include "core/checkpoints/torch_archive.h"
 
-#include <zip.h>
+#define MINIZ_NO_ZLIB_COMPATIBLE_NAMES
+#include <miniz/miniz.h>
+#include <zlib.h>
 
-#include <cstdio>
 #include <memory>
 #include <utility>
 
@@ -16,6 +17,21 @@ namespace {
 
 constexpr size_t kMaxPickleBytes = size_t{16} << 20;
 
+struct Entry {
+  // A part of a storage is not checked: many tensors may share one that is gigabytes long.
+  absl::StatusOr<std::string_view> Read(size_t first, size_t count) const {
+    if (count < bytes.size() ||
+        crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()) == checksum) {
+      return bytes.substr(first, count);
+    }
+    return absl::DataLossError("the archive's " + name + " is damaged");
+  }
+
+  std::string name;
+  std::string_view bytes;
+  uint32_t checksum;
+};
+
 class Archive {
  public:
   static absl::StatusOr<Archive> Open(std::string_view file) {
@@ -23,61 +39,55 @@ class Archive {
       return InvalidArgument(
           "it is in the format of PyTorch before 1.6; load it and save it with a later version");
     }
-    zip_source_t* source = zip_source_buffer_create(file.data(), file.size(), 0, nullptr);
-    zip_t* zip = source == nullptr ? nullptr : zip_open_from_source(source, ZIP_RDONLY, nullptr);
-    if (zip == nullptr) zip_source_free(source);
-    Archive archive(zip, file.size());
-    const char* first = zip == nullptr ? nullptr : zip_get_name(zip, 0, ZIP_FL_ENC_RAW);
-    if (first == nullptr) {
+    Archive archive;
+    mz_zip_archive_file_stat first;
+    if (mz_zip_reader_init_mem(archive.zip_.get(), file.data(), file.size(), 0) == 0 ||
+        mz_zip_reader_file_stat(archive.zip_.get(), 0, &first) == 0) {
       return InvalidArgument("it is cut short, or is not the zip archive that torch.save writes");
     }
-    archive.folder_ = first;
+    archive.folder_ = first.m_filename;
     archive.folder_.resize(archive.folder_.find('/') + 1);
     return archive;
   }
 
-  // Only of stored entries, so that nothing read is larger than the file.
-  absl::StatusOr<size_t> Size(const std::string& name) const {
-    zip_stat_t entry;
-    if (zip_stat(zip_.get(), (folder_ + name).c_str(), ZIP_FL_ENC_RAW, &entry) != 0) {
+  // Only stored entries, so that nothing read is larger than the file.
+  absl::StatusOr<Entry> Find(const std::string& name) const {
+    const int index = mz_zip_reader_locate_file(zip_.get(), (folder_ + name).c_str(), nullptr, 0);
+    mz_zip_archive_file_stat stat;
+    if (index < 0 || mz_zip_reader_file_stat(zip_.get(), index, &stat) == 0) {
       return absl::NotFoundError("the archive has no " + absl::CHexEscape(name));
     }
-    if (entry.comp_method != ZIP_CM_STORE || entry.size > file_bytes_) {
-      return InvalidArgument("the archive's ", absl::CHexEscape(name),
+    Entry entry = {.name = absl::CHexEscape(name), .checksum = stat.m_crc32};
+    // From an archive in memory, the raw data comes in one piece and in place.
+    const auto point = [](void* to, mz_uint64 /*offset*/, const void* data, size_t size) {
+      *static_cast<std::string_view*>(to) = {static_cast<const char*>(data), size};
+      return size;
+    };
+    if (stat.m_method != 0 || stat.m_comp_size > zip_->m_archive_size ||
+        mz_zip_reader_extract_to_callback(zip_.get(), index, point, &entry.bytes,
+                                          MZ_ZIP_FLAG_COMPRESSED_DATA) == 0) {
+      return InvalidArgument("the archive's ", entry.name,
                              " is compressed or damaged; use the file as torch.save wrote it");
     }
-    return entry.size;
+    return entry;
   }
 
-  absl::Status Read(const std::string& name, size_t first, size_t count, std::string& out) const {
-    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> entry(
-        zip_fopen(zip_.get(), (folder_ + name).c_str(), ZIP_FL_ENC_RAW), zip_fclose);
-    out.resize(count);
-    char next = 0;
-    // Reading on past an entry's end is what makes libzip compare its checksum.
-    if (entry == nullptr ||
-        (first > 0 && zip_fseek(entry.get(), static_cast<int64_t>(first), SEEK_SET) != 0) ||
-        std::cmp_not_equal(zip_fread(entry.get(), out.data(), count), count) ||
-        zip_fread(entry.get(), &next, 1) < 0) {
-      return absl::DataLossError("the archive's " + absl::CHexEscape(name) + " is damaged");
-    }
-    return absl::OkStatus();
-  }
-
-  absl::StatusOr<std::string> ReadSmall(const std::string& name) const {
-    PLUME_ASSIGN_OR_RETURN(const size_t size, Size(name));
-    if (size > kMaxPickleBytes)
+  absl::StatusOr<std::string_view> ReadSmall(const std::string& name) const {
+    PLUME_ASSIGN_OR_RETURN(const Entry entry, Find(name));
+    if (entry.bytes.size() > kMaxPickleBytes)
       return InvalidArgument(name, " has over ", kMaxPickleBytes, " bytes");
-    std::string bytes;
-    PLUME_RETURN_IF_ERROR(Read(name, 0, size, bytes));
-    return bytes;
+    return entry.Read(0, entry.bytes.size());
   }
 
  private:
-  Archive(zip_t* zip, size_t file_bytes) : zip_(zip, zip_discard), file_bytes_(file_bytes) {}
+  struct Close {
+    void operator()(mz_zip_archive* zip) const {
+      mz_zip_reader_end(zip);
+      delete zip;
+    }
+  };
 
-  std::shared_ptr<zip_t> zip_;
-  size_t file_bytes_;
+  std::unique_ptr<mz_zip_archive, Close> zip_{new mz_zip_archive()};
   std::string folder_;  // That of every entry, named after the file as it was first saved.
 };
 
@@ -104,19 +114,20 @@ std::string ToRowMajor(const PickledTensor& tensor, std::string_view extent, siz
 }
 
 absl::StatusOr<LazyTensor> Locate(const Archive& archive, const PickledTensor& tensor) {
-  const std::string entry = "data/" + tensor.storage;
   PLUME_ASSIGN_OR_RETURN(const size_t element_bytes, ElementBytes(tensor.dtype));
-  PLUME_ASSIGN_OR_RETURN(const size_t bytes, archive.Size(entry));
+  PLUME_ASSIGN_OR_RETURN(const Entry entry, archive.Find("data/" + tensor.storage));
+  const size_t bytes = entry.bytes.size();
   if (bytes / element_bytes < tensor.storage_elements) {
     return InvalidArgument("its storage has ", bytes, " bytes, too few for ",
                            tensor.storage_elements, " elements of ", tensor.dtype);
   }
   return LazyTensor{tensor.dtype, tensor.shape,
                     [=](std::string& buffer) -> absl::StatusOr<std::string_view> {
-                      PLUME_RETURN_IF_ERROR(archive.Read(entry, tensor.offset * element_bytes,
-                                                         tensor.extent * element_bytes, buffer));
-                      if (!IsRowMajor(tensor)) buffer = ToRowMajor(tensor, buffer, element_bytes);
-                      return buffer;
+                      PLUME_ASSIGN_OR_RETURN(
+                          const std::string_view extent,
+                          entry.Read(tensor.offset * element_bytes, tensor.extent * element_bytes));
+                      if (IsRowMajor(tensor)) return extent;
+                      return buffer = ToRowMajor(tensor, extent, element_bytes);
                     }};
 }
 
@@ -127,7 +138,7 @@ absl::StatusOr<LazyTensors> ParseTorchArchive(std::string_view file) {
   if (archive.ReadSmall("byteorder").value_or("little") != "little") {
     return InvalidArgument("it was saved on a big-endian machine; convert it to safetensors");
   }
-  PLUME_ASSIGN_OR_RETURN(const std::string pickle, archive.ReadSmall("data.pkl"));
+  PLUME_ASSIGN_OR_RETURN(const std::string_view pickle, archive.ReadSmall("data.pkl"));
   PLUME_ASSIGN_OR_RETURN(const auto pickled, ParsePickledTensors(pickle));
   LazyTensors tensors;
   for (const auto& [name, description] : pickled) {

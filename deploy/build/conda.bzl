@@ -29,7 +29,6 @@ _PACKAGES = {
 
 # Target name -> linker flags, for libraries that are headers only or lack a usable pkg-config file.
 _LINKER_FLAGS = {
-    "archive": ["-larchive"],
     "arrow": ["-larrow"],
     "benchmark": ["-lbenchmark"],
     "cairo": ["-lcairo", "-lfontconfig"],
@@ -42,7 +41,7 @@ _LINKER_FLAGS = {
     "onednn": ["-ldnnl"],
     "prometheus": ["-lprometheus-cpp-pull", "-lprometheus-cpp-core"],
     "utf8": ["-lutf8_validity"],
-    "zip": ["-lzip"],
+    "zip": ["-lminiz"],
 }
 
 # Keeps gRPC and Protobuf out of core.

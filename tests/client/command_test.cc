@@ -1,8 +1,7 @@
 // The programs themselves, run as a user would.
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <cairo/cairo.h>
+#include <miniz/miniz.h>
 
 #include <csignal>
 #include <highfive/highfive.hpp>
@@ -38,18 +37,17 @@ struct Npy {
 };
 
 std::map<std::string, Npy> ReadNpz(const std::filesystem::path& path) {
-  archive* zip = archive_read_new();
-  archive_read_support_format_zip_seekable(zip);
-  CHECK_EQ(archive_read_open_filename(zip, path.c_str(), 4096), ARCHIVE_OK);
+  mz_zip_archive zip = {};
+  CHECK(mz_zip_reader_init_file(&zip, path.c_str(), 0));
   std::map<std::string, Npy> arrays;
-  for (archive_entry* entry = nullptr; archive_read_next_header(zip, &entry) == ARCHIVE_OK;) {
-    std::string bytes(archive_entry_size(entry), '\0');
-    archive_read_data(zip, bytes.data(), bytes.size());
+  mz_zip_archive_file_stat entry;
+  for (mz_uint i = 0; mz_zip_reader_file_stat(&zip, i, &entry) != 0; ++i) {
+    std::string bytes(entry.m_uncomp_size, '\0');
+    CHECK(mz_zip_reader_extract_to_mem(&zip, i, bytes.data(), bytes.size(), 0));
     const size_t header_size = FromBytes<uint16_t>(bytes.substr(8, 2))[0];
-    arrays[archive_entry_pathname(entry)] = {bytes.substr(10, header_size),
-                                             bytes.substr(10 + header_size)};
+    arrays[entry.m_filename] = {bytes.substr(10, header_size), bytes.substr(10 + header_size)};
   }
-  archive_read_free(zip);
+  mz_zip_reader_end(&zip);
   return arrays;
 }
 

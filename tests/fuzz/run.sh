@@ -23,7 +23,7 @@ for source in tests/fuzz/fuzz_targets.cc client/formats/{fasta_reader,line_reade
   server/queries.cc server/tensors/{label_operations,operations,tensor_call}.cc; do
   echo "$source" -o "$work/$(basename "$source").o"
 done | xargs -P "$(nproc)" -L 1 "$clang" "${flags[@]}" -c
-read -ra linked < <("$libraries/bin/pkg-config" --libs grpc++ protobuf zlib libzip libhwy)
+read -ra linked < <("$libraries/bin/pkg-config" --libs grpc++ protobuf zlib miniz libhwy)
 "$clang" "${flags[@]}" -B "$libraries/bin" "$work"/*.o bazel-bin/proto/lib*.a "${linked[@]}" \
   -Wl,-rpath,"$libraries/lib" -o "$work/fuzz"
 
@@ -32,7 +32,8 @@ targets=(safetensors pickle torch config fasta requests tensors)
 mkdir "${targets[@]/#/$work/}"
 cp tests/data/torch/* "$work/torch"
 for name in views protocol4; do
-  "$libraries/bin/bsdtar" -xOf "tests/data/torch/$name.pth" "$name/data.pkl" >"$work/pickle/$name"
+  python3 -m zipfile -e "tests/data/torch/$name.pth" "$work/unpacked"
+  cp "$work/unpacked/$name/data.pkl" "$work/pickle/$name"
 done
 printf '\x40\0\0\0\0\0\0\0%-64sdata' '{"t":{"dtype":"F32","shape":[1],"data_offsets":[0,4]}}' >"$work/safetensors/a"
 cp tests/data/tiny/config.json "$work/config"
