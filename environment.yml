@@ -18,7 +18,6 @@ dependencies:
   - highfive=3.3.0
   - indicators=2.3
   - libabseil=20260107.1
-  - libarrow=24.0.0
   - libcurl=8
   - libgrpc=1.78.1
   - libhwy=1.4.0

@@ -1,14 +1,12 @@
 #include "client/formats/table_reader.h"
 
-#include <arrow/csv/options.h>
-#include <arrow/csv/parser.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "client/formats/line_reader.h"
 #include "core/base/status.h"
 
@@ -18,28 +16,27 @@ namespace {
 constexpr size_t kMostLinesBeforeTitles = 30;
 constexpr size_t kMaxRowBytes = size_t{4} << 20;
 
-// Takes one row off the front of `text`. Rows are parsed apart, since they may differ in length.
+// Takes one row of RFC 4180 off the front of `text`. As in spreadsheets, a quote is special only at
+// the start of a cell, and what follows the closing one belongs to the cell.
 absl::StatusOr<std::vector<std::string>> TakeRow(std::string_view& text, char separator) {
-  arrow::csv::ParseOptions options;
-  options.delimiter = separator;
-  options.ignore_empty_lines = false;
-  // Arrow sets aside as much memory as it is given text, so it gets more lines only if a quote is
-  // open.
-  for (size_t end = text.find('\n') + 1; end <= kMaxRowBytes;) {
-    arrow::csv::BlockParser parser(options, /*num_cols=*/-1, /*first_row=*/-1, /*max_num_rows=*/1);
-    uint32_t used = 0;
-    if (parser.Parse(text.substr(0, end), &used).ok() && parser.num_rows() == 1) {
-      std::vector<std::string> cells;
-      const arrow::Status visited =
-          parser.VisitLastRow([&](const uint8_t* data, uint32_t size, bool) {
-            cells.emplace_back(reinterpret_cast<const char*>(data), size);
-            return arrow::Status::OK();
-          });
-      text.remove_prefix(used);
-      if (visited.ok()) return cells;
+  std::string_view rest = text.substr(0, kMaxRowBytes);
+  std::vector<std::string> cells;
+  const auto take_until = [&](std::initializer_list<char> stops) {
+    const size_t length = std::ranges::find_first_of(rest, stops) - rest.begin();
+    cells.back() += rest.substr(0, length);
+    const char stop = length < rest.size() ? rest[length] : '\0';
+    rest.remove_prefix(std::min(length + 1, rest.size()));
+    return stop;
+  };
+  while (!rest.empty()) {
+    cells.emplace_back();
+    if (absl::ConsumePrefix(&rest, "\"")) {
+      while (take_until({'"'}) == '"' && absl::ConsumePrefix(&rest, "\"")) cells.back() += '"';
     }
-    if (end >= text.size()) break;
-    end = text.find('\n', std::min(2 * end, text.size() - 1)) + 1;
+    if (take_until({separator, '\n'}) == '\n') {
+      text.remove_prefix(rest.data() - text.data());
+      return cells;
+    }
   }
   return InvalidArgument("a quote is never closed, or the row is over ", kMaxRowBytes >> 20U,
                          " MiB");

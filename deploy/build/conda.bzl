@@ -29,7 +29,6 @@ _PACKAGES = {
 
 # Target name -> linker flags, for libraries that are headers only or lack a usable pkg-config file.
 _LINKER_FLAGS = {
-    "arrow": ["-larrow"],
     "benchmark": ["-lbenchmark"],
     "cairo": ["-lcairo", "-lfontconfig"],
     "cli11": [],

@@ -45,6 +45,13 @@ TEST(LabelTable, NamesTheCauseOfWhatIsAmbiguous) {
   EXPECT_THAT(Read("id,sequence,labels\n"), FailsWith("no row"));
 }
 
+TEST(Table, AQuoteIsSpecialOnlyAtTheStartOfACell) {
+  const std::string path = WriteFile(NewFolder() / "table", R"(a,b,c,d,e
+5" disk,"x"y"z", "q","","""")");
+  EXPECT_THAT(Must(ReadTable(path, {"a", "b"})).rows.at(0).cells,
+              ElementsAre("5\" disk", "xy\"z\"", " \"q\"", "", "\""));
+}
+
 TEST(TableWriter, KeepsTextAsTextAndNumbersAsNumbers) {
   for (const char* name : {"out.tsv", "out.csv"}) {
     const std::string path = NewFolder() / name;
