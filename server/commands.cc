@@ -5,9 +5,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "core/backend/cpu/kernels/instruction_sets.h"
 #include "core/base/status.h"
 #include "core/base/stop_signals.h"
-#include "core/kernels/instruction_sets.h"
 #include "server/models.h"
 #include "server/security.h"
 #include "server/server.h"

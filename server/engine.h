@@ -6,7 +6,7 @@
 #include "absl/status/status.h"
 #include "core/inference/admission.h"
 #include "core/inference/pipeline.h"
-#include "core/variants/scoring.h"
+#include "core/tasks/variants/scoring.h"
 #include "server/models.h"
 #include "server/options.h"
 

@@ -9,8 +9,8 @@
 #include "core/base/thread_pool.h"
 #include "core/checkpoints/model_files.h"
 #include "core/encoder/encoder.h"
-#include "core/labels/label_head.h"
-#include "core/structure/structure_encoder.h"
+#include "core/tasks/labels/label_head.h"
+#include "core/tasks/structure/structure_encoder.h"
 #include "plume/v1/model.pb.h"
 #include "server/options.h"
 

@@ -1,8 +1,8 @@
 #include "server/options.h"
 
+#include "core/backend/cpu/kernels/instruction_sets.h"
 #include "core/base/cpu_count.h"
 #include "core/base/status.h"
-#include "core/kernels/instruction_sets.h"
 
 namespace plume {
 

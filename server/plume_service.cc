@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "core/backend/cpu/kernels/instruction_sets.h"
 #include "core/base/status.h"
 #include "core/base/version.h"
-#include "core/kernels/instruction_sets.h"
 #include "server/queries.h"
 #include "server/result_stream.h"
 #include "server/results.h"
@@ -92,7 +92,8 @@ grpc::Status PlumeService::ScoreVariants(grpc::ServerContext* context,
     PLUME_RETURN_IF_ERROR(
         engine_.CheckCallSize(1, request->wild_type().size() + request->variants_size()));
     ResultStream stream(*writer, ProvenanceOf(*model));
-    const auto wild_type = Tokenize(request->wild_type(), engine_.protein_limits().max_residues);
+    const auto wild_type =
+        ParseProtein(request->wild_type(), engine_.protein_limits().max_residues);
     if (!wild_type.ok()) return stream.Send(wild_type.status());
 
     const std::string letters = Letters(wild_type->residues);

@@ -4,8 +4,8 @@
 #include "absl/status/statusor.h"
 #include "core/encoder/encoder.h"
 #include "core/inference/protein_job.h"
-#include "core/labels/label_head.h"
-#include "core/variants/scoring.h"
+#include "core/tasks/labels/label_head.h"
+#include "core/tasks/variants/scoring.h"
 #include "plume/v1/plume.pb.h"
 
 namespace plume {

@@ -6,7 +6,7 @@
 
 #include "absl/strings/escaping.h"
 #include "core/base/status.h"
-#include "core/labels/selectors.h"
+#include "core/tasks/labels/selectors.h"
 
 namespace plume {
 namespace {

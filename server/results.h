@@ -4,8 +4,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/inference/protein_job.h"
-#include "core/labels/label_head.h"
-#include "core/structure/structure_encoder.h"
+#include "core/tasks/labels/label_head.h"
+#include "core/tasks/structure/structure_encoder.h"
 #include "plume/v1/result.pb.h"
 
 namespace plume {

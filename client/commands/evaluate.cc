@@ -7,7 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "client/formats/label_table.h"
 #include "core/base/status.h"
-#include "core/labels/metrics.h"
+#include "core/tasks/labels/metrics.h"
 
 namespace plume {
 namespace {

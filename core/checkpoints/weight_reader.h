@@ -10,10 +10,10 @@
 #include <span>
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "core/backend/cpu/kernels/layer_norm.h"
+#include "core/backend/cpu/kernels/linear.h"
 #include "core/base/thread_pool.h"
 #include "core/checkpoints/weight_files.h"
-#include "core/kernels/layer_norm.h"
-#include "core/kernels/linear.h"
 
 namespace plume {
 

@@ -3,10 +3,10 @@
 #include <cstddef>
 #include <vector>
 
+#include "core/backend/cpu/kernels/attention.h"
 #include "core/base/matrix.h"
 #include "core/base/thread_pool.h"
 #include "core/contacts/residue_pair.h"
-#include "core/kernels/attention.h"
 
 namespace plume {
 

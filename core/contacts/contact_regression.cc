@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/kernels/product.h"
+#include "core/backend/cpu/kernels/product.h"
 
 namespace plume {
 namespace {

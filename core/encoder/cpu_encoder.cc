@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/backend/cpu/kernels/swiglu.h"
 #include "core/base/aligned_buffer.h"
 #include "core/encoder/self_attention.h"
-#include "core/kernels/gate.h"
 
 namespace plume {
 namespace {
@@ -107,7 +107,7 @@ class CpuEncoder final : public Encoder {
     const MatrixView hidden = wide_.ReserveMatrix(x.rows, block.up.outputs());
     block.up.Apply(block.feed_forward_norm, x, gated ? Epilogue::kStore : Epilogue::kGelu, hidden,
                    pool_);
-    block.down.Apply(gated ? ApplyGate(hidden, pool_) : hidden, Epilogue::kAdd, x, pool_);
+    block.down.Apply(gated ? ApplySwiGlu(hidden, pool_) : hidden, Epilogue::kAdd, x, pool_);
   }
 
   Matrix Logits(ConstMatrixView states) {

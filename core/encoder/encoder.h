@@ -10,10 +10,10 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "core/backend/cpu/kernels/precision.h"
 #include "core/base/matrix.h"
 #include "core/contacts/residue_pair.h"
 #include "core/encoder/classifier_info.h"
-#include "core/kernels/precision.h"
 #include "core/sequences/vocabulary.h"
 #include "core/sequences/windows.h"
 

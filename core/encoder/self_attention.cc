@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/kernels/attention.h"
+#include "core/backend/cpu/kernels/attention.h"
 
 namespace plume {
 

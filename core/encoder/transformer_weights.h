@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/backend/cpu/kernels/layer_norm.h"
+#include "core/backend/cpu/kernels/linear.h"
 #include "core/contacts/contact_accumulator.h"
 #include "core/encoder/encoder.h"
-#include "core/kernels/layer_norm.h"
-#include "core/kernels/linear.h"
 
 namespace plume {
 

@@ -20,7 +20,7 @@ void Blend(const Matrix& output, const Eigen::VectorXf& shares, size_t first_row
 
 absl::StatusOr<ProteinJob> ProteinJob::Plan(std::string_view sequence, const Query& query,
                                             const EncoderInfo& model, const ProteinLimits& limits) {
-  PLUME_ASSIGN_OR_RETURN(Protein protein, Tokenize(sequence, limits.max_residues));
+  PLUME_ASSIGN_OR_RETURN(Protein protein, ParseProtein(sequence, limits.max_residues));
   const size_t length = protein.residues.size();
   const LongPolicy policy = length > model.window_residues ? query.long_policy : LongPolicy::kFull;
   if (policy == LongPolicy::kRefuse) {

@@ -11,7 +11,7 @@
 #include "core/base/matrix.h"
 #include "core/contacts/contact_map.h"
 #include "core/encoder/encoder.h"
-#include "core/sequences/tokenizer.h"
+#include "core/sequences/protein.h"
 #include "core/sequences/windows.h"
 
 namespace plume {

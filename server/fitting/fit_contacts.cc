@@ -10,7 +10,7 @@
 #include "core/contacts/contact_regression.h"
 #include "core/contacts/stored_contact_head.h"
 #include "core/contacts/true_contacts.h"
-#include "core/sequences/tokenizer.h"
+#include "core/sequences/protein.h"
 #include "server/fitting/workbench.h"
 
 namespace plume {
@@ -34,7 +34,8 @@ void ForEachPair(const TrainingChain& chain,
 // Of the pairs that are apart, a random `share` stands for all.
 absl::StatusOr<ContactExamples> Extract(const TrainingChain& chain, double share,
                                         std::mt19937_64& random, Encoder& encoder) {
-  PLUME_ASSIGN_OR_RETURN(const Protein protein, Tokenize(chain.sequence, chain.sequence.size()));
+  PLUME_ASSIGN_OR_RETURN(const Protein protein,
+                         ParseProtein(chain.sequence, chain.sequence.size()));
   EncoderInput input = {.tokens = WithEnds(protein.residues)};
   std::vector<float> touching;
   ForEachPair(chain, [&](ResiduePair pair, bool touch) {

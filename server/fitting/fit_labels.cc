@@ -10,7 +10,7 @@
 #include "core/base/progress_bar.h"
 #include "core/base/status.h"
 #include "core/inference/pipeline.h"
-#include "core/labels/fitting.h"
+#include "core/tasks/labels/fitting.h"
 #include "server/fitting/workbench.h"
 
 namespace plume {
@@ -68,7 +68,7 @@ absl::StatusOr<LabelData> Prepare(const LabelJob& job, const ProteinLimits& limi
   size_t bad = 0;
   size_t changed = 0;
   for (const TrainingRow& row : job.rows) {
-    const absl::StatusOr<Protein> protein = Tokenize(row.sequence, limits.max_residues);
+    const absl::StatusOr<Protein> protein = ParseProtein(row.sequence, limits.max_residues);
     if (!protein.ok()) {
       if (++bad <= kMostListed) std::cerr << At(row.place, protein.status()).message() << '\n';
       continue;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "core/labels/fitting_options.h"
+#include "core/tasks/labels/fitting_options.h"
 #include "server/options.h"
 
 namespace plume {

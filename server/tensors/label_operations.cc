@@ -1,9 +1,9 @@
 #include "server/tensors/label_operations.h"
 
+#include "core/backend/cpu/kernels/product.h"
 #include "core/base/status.h"
-#include "core/kernels/product.h"
-#include "core/labels/selectors.h"
-#include "core/labels/xml_attention.h"
+#include "core/tasks/labels/selectors.h"
+#include "core/tasks/labels/xml_attention.h"
 
 namespace plume {
 namespace {

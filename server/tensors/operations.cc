@@ -4,7 +4,7 @@
 
 #include "core/base/status.h"
 #include "core/contacts/attention_contact_prediction.h"
-#include "core/structure/relative_position_embedding.h"
+#include "core/tasks/structure/relative_position_embedding.h"
 #include "server/tensors/label_operations.h"
 
 namespace plume {

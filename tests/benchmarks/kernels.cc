@@ -6,10 +6,10 @@
 #include <atomic>
 #include <oneapi/dnnl/dnnl.hpp>
 
+#include "core/backend/cpu/kernels/attention.h"
+#include "core/backend/cpu/kernels/linear.h"
 #include "core/base/cpu_count.h"
 #include "core/base/matrix.h"
-#include "core/kernels/attention.h"
-#include "core/kernels/linear.h"
 #include "tests/benchmarks/peak.h"
 
 namespace plume {

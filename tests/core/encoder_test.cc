@@ -1,6 +1,6 @@
 #include "core/contacts/attention_contact_prediction.h"
 #include "core/encoder/cpu_encoder.h"
-#include "core/sequences/tokenizer.h"
+#include "core/sequences/protein.h"
 #include "tests/support/checkpoint.h"
 #include "tests/support/each_instruction_set.h"
 
@@ -8,7 +8,7 @@ namespace plume {
 namespace {
 
 EncoderInput Everything(const std::string& sequence) {
-  return {.tokens = WithEnds(Must(Tokenize(sequence, 2000)).residues),
+  return {.tokens = WithEnds(Must(ParseProtein(sequence, 2000)).residues),
           .layers = {0, 1, 2, 3},
           .logits = true,
           .contacts = true};

@@ -4,14 +4,14 @@
 #include <numbers>
 #include <random>
 
+#include "core/backend/cpu/kernels/attention.h"
+#include "core/backend/cpu/kernels/layer_norm.h"
+#include "core/backend/cpu/kernels/linear.h"
+#include "core/backend/cpu/kernels/matmul_int8.h"
+#include "core/backend/cpu/kernels/outliers.h"
+#include "core/backend/cpu/kernels/rotary.h"
+#include "core/backend/cpu/kernels/swiglu.h"
 #include "core/base/matrix.h"
-#include "core/kernels/attention.h"
-#include "core/kernels/gate.h"
-#include "core/kernels/layer_norm.h"
-#include "core/kernels/linear.h"
-#include "core/kernels/matmul_int8.h"
-#include "core/kernels/outliers.h"
-#include "core/kernels/rotary.h"
 #include "tests/support/each_instruction_set.h"
 
 namespace plume {
@@ -186,7 +186,7 @@ TEST_P(Kernels, TheGateIsSiluTimesTheValue) {
   const Exact gate = x.leftCols(21).cast<double>();
   const Exact expected =
       gate.array() / (1 + (-gate.array()).exp()) * x.rightCols(21).cast<double>().array();
-  EXPECT_LT(Error(CopyOf(ApplyGate(View(x), pool_)), expected), kRounding);
+  EXPECT_LT(Error(CopyOf(ApplySwiGlu(View(x), pool_)), expected), kRounding);
 }
 
 TEST_P(Kernels, WeightsAreHalvedOnlyIfEveryOneSurvives) {

@@ -1,11 +1,11 @@
-#include "core/labels/label_head.h"
+#include "core/tasks/labels/label_head.h"
 
 #include <cmath>
 
 #include "absl/strings/str_replace.h"
-#include "core/labels/kmers.h"
-#include "core/labels/parameters.h"
-#include "core/labels/state_cache.h"
+#include "core/tasks/labels/kmers.h"
+#include "core/tasks/labels/parameters.h"
+#include "core/tasks/labels/state_cache.h"
 #include "tests/support/support.h"
 
 namespace plume {

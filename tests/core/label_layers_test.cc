@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "core/kernels/product.h"
-#include "core/labels/metrics.h"
-#include "core/labels/selectors.h"
-#include "core/labels/xml_attention.h"
+#include "core/backend/cpu/kernels/product.h"
+#include "core/tasks/labels/metrics.h"
+#include "core/tasks/labels/selectors.h"
+#include "core/tasks/labels/xml_attention.h"
 #include "tests/support/each_instruction_set.h"
 
 namespace plume {

@@ -1,6 +1,6 @@
 
 #include "core/contacts/contact_map.h"
-#include "core/sequences/tokenizer.h"
+#include "core/sequences/protein.h"
 #include "core/sequences/windows.h"
 #include "tests/support/support.h"
 
@@ -12,7 +12,7 @@ using testing::FieldsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-Protein Read(std::string_view text) { return Must(Tokenize(text, 1000)); }
+Protein Read(std::string_view text) { return Must(ParseProtein(text, 1000)); }
 
 TEST(Tokenizer, UsesTheIdsOfEsm) {
   EXPECT_THAT(Read("MKTVRQG").residues, ElementsAre(20, 15, 11, 7, 10, 16, 6));
@@ -49,18 +49,18 @@ TEST(Tokenizer, WarnsOfDnaOnlyWhenItIsUnlikelyToBeChance) {
 }
 
 TEST(Tokenizer, SaysWhatItCannotReadAndWhere) {
-  EXPECT_THAT(Tokenize("MK*T", 10), FailsWith("'*' at position 3"));
-  EXPECT_THAT(Tokenize("M-K 1T", 10), FailsWith("'1' at position 3"));
-  EXPECT_THAT(Tokenize("M\u00e9", 10), FailsWith("'\\xc3\\xa9' at position 2"));
-  EXPECT_THAT(Tokenize("M<eos>K", 10), FailsWith("'<' at position 2"));
+  EXPECT_THAT(ParseProtein("MK*T", 10), FailsWith("'*' at position 3"));
+  EXPECT_THAT(ParseProtein("M-K 1T", 10), FailsWith("'1' at position 3"));
+  EXPECT_THAT(ParseProtein("M\u00e9", 10), FailsWith("'\\xc3\\xa9' at position 2"));
+  EXPECT_THAT(ParseProtein("M<eos>K", 10), FailsWith("'<' at position 2"));
   for (const char* empty : {"", " ", "*", "--"}) {
-    EXPECT_THAT(Tokenize(empty, 10), FailsWith("no residues"));
+    EXPECT_THAT(ParseProtein(empty, 10), FailsWith("no residues"));
   }
 }
 
 TEST(Tokenizer, HoldsItsLimitOnBothSides) {
-  EXPECT_THAT(Tokenize("MK-T*", 3), IsOk());
-  EXPECT_THAT(Tokenize("MKTV", 3), FailsWith("limit of 3"));
+  EXPECT_THAT(ParseProtein("MK-T*", 3), IsOk());
+  EXPECT_THAT(ParseProtein("MKTV", 3), FailsWith("limit of 3"));
 }
 
 std::vector<size_t> Starts(size_t residues) {

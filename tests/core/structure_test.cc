@@ -3,8 +3,8 @@
 #include <random>
 
 #include "core/checkpoints/model_files.h"
-#include "core/structure/relative_position_embedding.h"
-#include "core/structure/structure_encoder.h"
+#include "core/tasks/structure/relative_position_embedding.h"
+#include "core/tasks/structure/structure_encoder.h"
 #include "tests/support/each_instruction_set.h"
 
 namespace plume {

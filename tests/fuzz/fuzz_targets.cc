@@ -16,7 +16,7 @@
 #include "core/checkpoints/safetensors.h"
 #include "core/checkpoints/torch_archive.h"
 #include "core/encoder/transformer_config.h"
-#include "core/sequences/tokenizer.h"
+#include "core/sequences/protein.h"
 #include "server/queries.h"
 #include "server/tensors/operations.h"
 
@@ -62,7 +62,7 @@ void Fasta(std::string_view data) {
     if (!record) return;
     const std::string key = keys.Assign(record->header, record->line).key;
     CHECK(!key.empty() && key.front() != '.' && key.find_first_of("/\\ ") == std::string::npos);
-    const auto protein = Tokenize(record->sequence, 100);
+    const auto protein = ParseProtein(record->sequence, 100);
     CHECK(!protein.ok() || (!protein->residues.empty() && protein->residues.size() <= 100));
   }
 }

@@ -55,7 +55,7 @@ TEST_F(Families, TheFusedEsmcLayoutIsTheFirstUnderOtherNames) {
   ThreadPool pool(1);
   const auto encoder =
       MakeCpuEncoder(Must(LoadTransformer(model, files, Precision::kFloat32, pool)), pool);
-  const EncoderInput input = {.tokens = WithEnds(Must(Tokenize(sequence_, 100)).residues),
+  const EncoderInput input = {.tokens = WithEnds(Must(ParseProtein(sequence_, 100)).residues),
                               .logits = true};
   const Matrix logits = Must(encoder->Run(std::array{&input}, [] { return false; })[0]).logits;
   Expect({&logits(1, 0), &logits(logits.rows() - 1, 0)}, "esmc_2024/logits");

@@ -1,5 +1,5 @@
 #include "core/checkpoints/model_files.h"
-#include "core/labels/label_head.h"
+#include "core/tasks/labels/label_head.h"
 #include "tests/support/service.h"
 
 namespace plume {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "absl/strings/str_replace.h"
-#include "core/kernels/instruction_sets.h"
+#include "core/backend/cpu/kernels/instruction_sets.h"
 #include "tests/support/support.h"
 
 namespace plume {

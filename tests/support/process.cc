@@ -16,7 +16,7 @@ namespace plume {
 Process::Process(const std::filesystem::path& folder, const std::string& command)
     : logs_(NewFolder()) {
   const std::string script = absl::Substitute(
-      "PATH=$$PWD/client:$$PWD/client/sample:$$PWD/server:$$PWD/external/conda/bin:$$PATH "
+      "PATH=$$PWD/client:$$PWD/client/examples:$$PWD/server:$$PWD/external/conda/bin:$$PATH "
       "TINY=$$PWD/$0; "
       "export HF_HUB_OFFLINE=1 HF_HOME='$1'; cd '$2'; exec >'$1/out' 2>'$1/err'; $3",
       kTinyModel, logs_.string(), folder.string(), command);
