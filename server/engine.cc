@@ -97,7 +97,7 @@ absl::Status Engine::WarmUp(const ServedModel& model) const {
               model.structure_encoder->Tokenize({line}, at_once).status());
   }
   constexpr Token kAlanine = 5;
-  const EncoderInfo& info = model.encoder->info();
+  const ModelInfo& info = model.encoder->info();
   const EncoderInput input = {.tokens = WithEnds(std::vector(info.window_residues, kAlanine)),
                               .layers = {info.layers}};
   const std::vector<const EncoderInput*> batch(

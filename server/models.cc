@@ -4,23 +4,23 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
+#include "core/backend/cpu/cpu_encoder.h"
 #include "core/base/status.h"
 #include "core/checkpoints/model_files.h"
-#include "core/contacts/stored_contact_head.h"
-#include "core/encoder/cpu_encoder.h"
-#include "core/encoder/load_transformer.h"
+#include "core/model/load_transformer.h"
+#include "core/tasks/contacts/stored_contact_head.h"
 
 namespace plume {
 namespace {
 
-v1::Model Describe(const EncoderInfo& info) {
+v1::Model Describe(const ModelInfo& info, Precision precision) {
   v1::Model model;
   model.set_family(info.family);
   model.set_layers(info.layers);
   model.set_width(info.width);
   model.set_heads(info.heads);
   model.set_window_residues(info.window_residues);
-  model.set_precision(NameOf(info.precision));
+  model.set_precision(NameOf(precision));
   model.add_capabilities(v1::CAPABILITY_EMBEDDINGS);
   if (info.logits.ok()) model.add_capabilities(v1::CAPABILITY_LOGITS);
   if (info.contacts.ok()) model.add_capabilities(v1::CAPABILITY_CONTACTS);
@@ -69,7 +69,7 @@ absl::StatusOr<std::vector<WantedModel>> ChooseModels(const std::vector<std::str
 }
 
 // Adds a label head to the model, or puts a contact head in the place of its own.
-absl::Status Attach(const std::string& name, StoredHead stored, TransformerWeights& weights,
+absl::Status Attach(const std::string& name, StoredHead stored, Transformer& weights,
                     ServedModel& model) {
   const bool second_for_contacts =
       std::ranges::count(model.description.fitted_heads(), kContactHeadKind, &v1::Head::kind) > 0;
@@ -125,8 +125,7 @@ absl::StatusOr<ServedModel> LoadModel(const WantedModel& wanted, Precision preci
     model.description.MergeFrom(Describe(*model.structure_encoder));
     return model;
   }
-  PLUME_ASSIGN_OR_RETURN(TransformerWeights weights,
-                         LoadTransformer(files, tensors, precision, pool));
+  PLUME_ASSIGN_OR_RETURN(Transformer weights, LoadTransformer(files, tensors));
   for (auto& [name, head] : std::exchange(heads, {})) {
     if (head.encoder.checksum != checksum) {
       heads.emplace_back(name, std::move(head));
@@ -134,8 +133,10 @@ absl::StatusOr<ServedModel> LoadModel(const WantedModel& wanted, Precision preci
       PLUME_RETURN_IF_ERROR(At(name, Attach(name, std::move(head), weights, model)));
     }
   }
-  model.encoder = MakeCpuEncoder(std::move(weights), pool);
-  model.description.MergeFrom(Describe(model.encoder->info()));
+  auto encoder = MakeCpuEncoder(weights, precision, pool);
+  PLUME_RETURN_IF_ERROR(At(files.Place(), encoder.status()));
+  model.encoder = *std::move(encoder);
+  model.description.MergeFrom(Describe(weights.info, precision));
   if (!model.label_heads.empty()) model.description.add_capabilities(v1::CAPABILITY_LABELS);
   return model;
 }

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/backend/encoder.h"
 #include "core/base/thread_pool.h"
 #include "core/checkpoints/model_files.h"
-#include "core/encoder/encoder.h"
 #include "core/tasks/labels/label_head.h"
 #include "core/tasks/structure/structure_encoder.h"
 #include "plume/v1/model.pb.h"

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/backend/precision.h"
 #include "core/inference/admission.h"
 #include "core/inference/protein_job.h"
 

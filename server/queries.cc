@@ -72,7 +72,7 @@ absl::StatusOr<TopPairs> ToTopPairs(const v1::TopPairs& top) {
 
 }  // namespace
 
-absl::StatusOr<Query> ToQuery(const v1::EmbedRequest& request, const EncoderInfo& model) {
+absl::StatusOr<Query> ToQuery(const v1::EmbedRequest& request, const ModelInfo& model) {
   const v1::DataType type = request.data_type();
   if (type != v1::DATA_TYPE_UNSPECIFIED && type != v1::DATA_TYPE_FLOAT32 &&
       type != v1::DATA_TYPE_FLOAT16) {
@@ -86,7 +86,7 @@ absl::StatusOr<Query> ToQuery(const v1::EmbedRequest& request, const EncoderInfo
 }
 
 absl::StatusOr<Query> ToQuery(const v1::PredictContactsRequest& request,
-                              const EncoderInfo& /*model*/) {
+                              const ModelInfo& /*model*/) {
   Query query = {.dense_contacts = request.dense() || !request.has_top()};
   if (request.has_top()) {
     PLUME_ASSIGN_OR_RETURN(query.top_pairs, ToTopPairs(request.top()));
@@ -95,7 +95,7 @@ absl::StatusOr<Query> ToQuery(const v1::PredictContactsRequest& request,
   return query;
 }
 
-absl::StatusOr<Query> ToQuery(const v1::ClassifyRequest& request, const EncoderInfo& /*model*/) {
+absl::StatusOr<Query> ToQuery(const v1::ClassifyRequest& request, const ModelInfo& /*model*/) {
   Query query = {.classes = true};
   PLUME_ASSIGN_OR_RETURN(query.long_policy, ToLongPolicy(request.long_policy()));
   return query;

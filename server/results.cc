@@ -73,7 +73,7 @@ void LabelColumns(v1::Result& message, const std::vector<std::string>& labels) {
 }
 
 // ESM C has a chain break in the place of <null_1>, and then columns that stand for nothing.
-std::vector<std::string> TokenNames(const EncoderInfo& model) {
+std::vector<std::string> TokenNames(const ModelInfo& model) {
   std::vector<std::string> names(kVocabulary.begin(), kVocabulary.end());
   if (model.logit_columns > names.size()) names[kMaskToken - 1] = "|";
   names.resize(model.logit_columns);
@@ -113,7 +113,7 @@ v1::Result Describe(const ProteinResult& result) {
 }  // namespace
 
 absl::StatusOr<v1::Result> ToMessage(const ProteinResult& result, const Query& query,
-                                     const EncoderInfo& model, v1::DataType type) {
+                                     const ModelInfo& model, v1::DataType type) {
   v1::Result message = Describe(result);
   const size_t length = result.residues.size();
   if (!query.layers.empty()) {

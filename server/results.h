@@ -12,7 +12,7 @@ namespace plume {
 
 // Each gives the whole result as one message of any size.
 absl::StatusOr<v1::Result> ToMessage(const ProteinResult& result, const Query& query,
-                                     const EncoderInfo& model, v1::DataType type);
+                                     const ModelInfo& model, v1::DataType type);
 v1::Result ToMessage(const ProteinResult& protein, const Annotations& annotations,
                      const LabelHead& head, bool with_attention);
 v1::Result ToMessage(const Protein& wild_type, std::span<const std::string_view> variants,

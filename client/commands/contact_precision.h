@@ -6,7 +6,7 @@
 #include "absl/status/statusor.h"
 #include "client/commands/job.h"
 #include "client/formats/structure_file.h"
-#include "core/contacts/true_contacts.h"
+#include "core/tasks/contacts/true_contacts.h"
 
 namespace plume {
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "core/contacts/true_contacts.h"
+#include "core/tasks/contacts/true_contacts.h"
 
 namespace plume {
 

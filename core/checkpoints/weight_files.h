@@ -11,6 +11,10 @@ namespace plume {
 
 // The tensors of a model, from one file or several, and the mappings that they are read from.
 struct WeightFiles {
+  void ReleasePages() const {
+    for (const MappedFile& mapping : mappings) mapping.ReleasePages();
+  }
+
   std::vector<MappedFile> mappings;
   LazyTensors tensors;
 };

@@ -1,18 +1,14 @@
 #pragma once
 
 #include <cstddef>
-#include <deque>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <span>
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "core/backend/cpu/kernels/layer_norm.h"
-#include "core/backend/cpu/kernels/linear.h"
-#include "core/base/thread_pool.h"
+#include "core/checkpoints/stored_layers.h"
 #include "core/checkpoints/weight_files.h"
 
 namespace plume {
@@ -21,7 +17,7 @@ namespace plume {
 // error every read returns an empty value, so a model's loader is a plain list and checks once.
 class WeightReader {
  public:
-  WeightReader(const WeightFiles& files, ThreadPool& pool) : files_(files), pool_(pool) {}
+  explicit WeightReader(const WeightFiles& files) : files_(files) {}
 
   bool Has(std::string_view name) const { return files_.tensors.contains(name); }
   bool ok() const { return status_.ok(); }
@@ -33,18 +29,17 @@ class WeightReader {
   std::vector<float> ReadValues(const std::string& name, const std::vector<size_t>& shape);
 
   // `prefix`.weight and .bias, or .gamma and .beta.
-  LayerNorm ReadLayerNorm(const std::string& prefix, size_t width, float epsilon);
+  StoredNorm ReadLayerNorm(const std::string& prefix, size_t width, float epsilon);
 
   // Stacks each prefix's .weight, [outputs, inputs], and .bias into one layer.
-  Linear ReadLinear(const std::vector<std::string>& prefixes, size_t outputs, size_t inputs,
-                    Precision precision = Precision::kFloat32);
+  StoredLinear ReadLinear(const std::vector<std::string>& prefixes, size_t outputs, size_t inputs);
 
   // Stacks these [outputs, inputs] tensors, times `scale`, into a layer whose bias is 0.
-  Linear ReadUnbiased(const std::vector<std::string>& names, size_t outputs, size_t inputs,
-                      float scale, Precision precision);
+  StoredLinear ReadUnbiased(const std::vector<std::string>& names, size_t outputs, size_t inputs,
+                            float scale);
 
-  Linear ReadLinear(const std::string& weight, const std::string& bias, size_t outputs,
-                    size_t inputs);
+  StoredLinear ReadLinear(const std::string& weight, const std::string& bias, size_t outputs,
+                          size_t inputs);
 
   // The first error, or else an error for a tensor that was not read and may not be skipped.
   absl::Status Finish(absl::FunctionRef<bool(std::string_view name)> may_skip) const;
@@ -52,17 +47,12 @@ class WeightReader {
  private:
   const LazyTensor* Find(const std::string& name);
 
-  // Empty after an error. Valid until the next layer has been packed.
-  std::span<const float> Floats(const std::string& name, const std::vector<size_t>& shape);
-
-  Linear Pack(const std::vector<ConstMatrixView>& parts, const std::vector<float>& bias,
-              Precision precision = Precision::kFloat32);
+  // Checks a tensor's type and shape, and counts it as read.
+  void Claim(const std::string& name, const std::vector<size_t>& shape);
 
   const WeightFiles& files_;
-  ThreadPool& pool_;
   absl::Status status_;
-  std::set<std::string> read_;
-  std::deque<std::string> copies_;
+  std::set<std::string> claimed_;
 };
 
 }  // namespace plume

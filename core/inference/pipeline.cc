@@ -60,7 +60,7 @@ class Pipeline {
   std::span<const std::string_view> unplanned_;
   const Query& query_;
   const ProteinLimits& limits_;
-  const EncoderInfo& model_;
+  const ModelInfo& model_;
   size_t lookahead_tokens_;
   Scheduler::Queue queue_;
   std::deque<absl::StatusOr<ProteinJob>> jobs_;

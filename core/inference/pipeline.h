@@ -5,7 +5,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "core/encoder/encoder.h"
+#include "core/backend/encoder.h"
 #include "core/inference/protein_job.h"
 #include "core/inference/scheduler.h"
 

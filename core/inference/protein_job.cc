@@ -19,7 +19,7 @@ void Blend(const Matrix& output, const Eigen::VectorXf& shares, size_t first_row
 }  // namespace
 
 absl::StatusOr<ProteinJob> ProteinJob::Plan(std::string_view sequence, const Query& query,
-                                            const EncoderInfo& model, const ProteinLimits& limits) {
+                                            const ModelInfo& model, const ProteinLimits& limits) {
   PLUME_ASSIGN_OR_RETURN(Protein protein, ParseProtein(sequence, limits.max_residues));
   const size_t length = protein.residues.size();
   const LongPolicy policy = length > model.window_residues ? query.long_policy : LongPolicy::kFull;
@@ -70,7 +70,7 @@ size_t ProteinJob::TopPairCount() const {
   return std::min(wanted, length * (length + 1) / 2);
 }
 
-absl::Status ProteinJob::CheckSize(const EncoderInfo& model, const ProteinLimits& limits) const {
+absl::Status ProteinJob::CheckSize(const ModelInfo& model, const ProteinLimits& limits) const {
   const size_t length = residues_.size();
   const auto check = [&](size_t floats, std::string_view what, std::string_view remedy) {
     const size_t mib = DivideUp(floats * sizeof(float), kMebibyte);

@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/backend/encoder.h"
 #include "core/base/matrix.h"
-#include "core/contacts/contact_map.h"
-#include "core/encoder/encoder.h"
 #include "core/sequences/protein.h"
 #include "core/sequences/windows.h"
+#include "core/tasks/contacts/contact_map.h"
 
 namespace plume {
 
@@ -65,7 +65,7 @@ class ProteinJob {
   // Refuses a sequence that is unreadable or over a limit, before any memory is spent on results.
   // `query` must outlive the job.
   static absl::StatusOr<ProteinJob> Plan(std::string_view sequence, const Query& query,
-                                         const EncoderInfo& model, const ProteinLimits& limits);
+                                         const ModelInfo& model, const ProteinLimits& limits);
 
   size_t length() const { return residues_.size(); }
   size_t window_count() const { return windows_.count(); }
@@ -81,7 +81,7 @@ class ProteinJob {
              ProteinResult result);
 
   size_t TopPairCount() const;
-  absl::Status CheckSize(const EncoderInfo& model, const ProteinLimits& limits) const;
+  absl::Status CheckSize(const ModelInfo& model, const ProteinLimits& limits) const;
   void AddClasses(size_t window, const Matrix& logits, const Eigen::VectorXf& shares);
   void AddEmbeddings(size_t window, const std::vector<Matrix>& layers,
                      const Eigen::VectorXf& shares);

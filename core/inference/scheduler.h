@@ -12,7 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "core/encoder/encoder.h"
+#include "core/backend/encoder.h"
 
 namespace plume {
 

@@ -7,10 +7,10 @@
 #include "absl/strings/str_format.h"
 #include "core/base/progress_bar.h"
 #include "core/base/status.h"
-#include "core/contacts/contact_regression.h"
-#include "core/contacts/stored_contact_head.h"
-#include "core/contacts/true_contacts.h"
 #include "core/sequences/protein.h"
+#include "core/tasks/contacts/contact_regression.h"
+#include "core/tasks/contacts/stored_contact_head.h"
+#include "core/tasks/contacts/true_contacts.h"
 #include "server/fitting/workbench.h"
 
 namespace plume {
@@ -50,7 +50,7 @@ absl::StatusOr<ContactExamples> Extract(const TrainingChain& chain, double share
                          touches + (1 - touches) / static_cast<float>(share)};
 }
 
-absl::StatusOr<PairCounts> CountPairs(const ContactJob& job, const EncoderInfo& model) {
+absl::StatusOr<PairCounts> CountPairs(const ContactJob& job, const ModelInfo& model) {
   PairCounts counts;
   for (const TrainingChain& chain : job.chains) {
     if (chain.sequence.size() > model.window_residues) {
@@ -72,7 +72,7 @@ absl::StatusOr<PairCounts> CountPairs(const ContactJob& job, const EncoderInfo& 
 absl::Status FitContacts(const ContactJob& job, const ServerOptions& options) {
   PLUME_RETURN_IF_ERROR(CheckHeadDestination(job.output));
   PLUME_ASSIGN_OR_RETURN(const auto bench, Workbench::Open(options));
-  const EncoderInfo& model = bench->encoder->info();
+  const ModelInfo& model = bench->encoder->info();
   PLUME_ASSIGN_OR_RETURN(const PairCounts counts, CountPairs(job, model));
   const double room =
       (job.feature_mib << 20U) / static_cast<double>(sizeof(float) * model.layers * model.heads);

@@ -89,7 +89,7 @@ absl::StatusOr<LabelData> Prepare(const LabelJob& job, const ProteinLimits& limi
 
 absl::StatusOr<StateCache> Embed(const LabelJob& job, const LabelData& data, Workbench& bench,
                                  const ServerOptions& options) {
-  const EncoderInfo& model = bench.encoder->info();
+  const ModelInfo& model = bench.encoder->info();
   const Query query = {.layers = {model.layers}, .pooling = Pooling::kNone};
   std::vector<std::string_view> sequences;
   std::vector<size_t> lengths;

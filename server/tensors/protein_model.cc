@@ -38,7 +38,7 @@ absl::StatusOr<std::string> Spell(const TensorCall& call, size_t b) {
   return text;
 }
 
-absl::StatusOr<Query> QueryOf(const TensorCall& call, const EncoderInfo& model) {
+absl::StatusOr<Query> QueryOf(const TensorCall& call, const ModelInfo& model) {
   static constexpr std::pair<std::string_view, LongPolicy> kPolicies[] = {
       {"window", LongPolicy::kWindow},
       {"full", LongPolicy::kFull},
@@ -133,7 +133,7 @@ absl::Status Run(const ServedModel& model, Engine& engine, TensorCall& call,
 }  // namespace
 
 TensorModel ProteinTensorModel(const ServedModel& model, Engine& engine) {
-  const EncoderInfo& info = model.encoder->info();
+  const ModelInfo& info = model.encoder->info();
   Signature signature = {
       .inputs = {{"sequences", "BYTES", "B", /*optional=*/true},
                  {"input_ids", "INT64", "BT", /*optional=*/true},

@@ -1,21 +1,14 @@
 #include <random>
 
-#include "core/encoder/cpu_encoder.h"
 #include "tests/support/checkpoint.h"
 #include "tests/support/support.h"
 
 namespace plume {
 namespace {
 
-absl::StatusOr<TransformerWeights> Load(const std::string& folder) {
-  ThreadPool pool(1);
-  return LoadFolder(folder, pool);
-}
-
 absl::StatusOr<EncoderOutput> Compute(const std::string& folder, bool logits = false) {
-  ThreadPool pool(1);
   const EncoderInput input = {{0, 20, 15, 11, 7, 10, 16, 6, 2}, {kTinyLayers}, logits};
-  return MakeCpuEncoder(Must(Load(folder)), pool)->Run(std::array{&input}, [] { return false; })[0];
+  return RunBatch(Must(LoadFolder(folder)), {input})[0];
 }
 
 bool EmbedsAsTheOriginal(const std::string& folder) {
@@ -69,14 +62,15 @@ TEST(Checkpoint, AnyRenamedTensorIsRefusedByName) {
     renamed.tensors[name + "_old"] = tensor;
     renamed.tensors.erase(name);
     // Up to the last part, since a norm's tensors have two spellings.
-    EXPECT_THAT(Load(renamed.Save()), FailsWith(name.substr(0, name.rfind('.'))));
+    EXPECT_THAT(LoadFolder(renamed.Save()), FailsWith(name.substr(0, name.rfind('.'))));
   }
 }
 
 TEST(Checkpoint, AShortFileIsRefusedByName) {
   const std::string folder = Checkpoint().Save();
   std::filesystem::resize_file(folder + "/model.safetensors", 100'000);
-  EXPECT_THAT(Load(folder), testing::AllOf(FailsWith("model.safetensors"), FailsWith("cut short")));
+  EXPECT_THAT(LoadFolder(folder),
+              testing::AllOf(FailsWith("model.safetensors"), FailsWith("cut short")));
 }
 
 TEST(Checkpoint, AConfigThatDoesNotFitIsRefused) {
@@ -97,7 +91,7 @@ TEST(Checkpoint, AConfigThatDoesNotFitIsRefused) {
   for (const auto& [field, value, message] : cases) {
     Checkpoint checkpoint;
     checkpoint.config[field] = value;
-    EXPECT_THAT(Load(checkpoint.Save()), FailsWith(message));
+    EXPECT_THAT(LoadFolder(checkpoint.Save()), FailsWith(message));
   }
 }
 
@@ -114,9 +108,9 @@ TEST(Checkpoint, OtherSpellingsAndAlignmentsGiveTheSameModel) {
 
 TEST(Checkpoint, RotaryFrequenciesAreComputedOnlyIfNoneAreStored) {
   Checkpoint checkpoint;
-  EXPECT_EQ(Must(Load(checkpoint.Save())).rotary_frequencies[1], 0.2154541015625F);
+  EXPECT_EQ(Must(LoadFolder(checkpoint.Save())).rotary_frequencies[1], 0.2154541015625F);
   checkpoint.Remove("inv_freq");
-  EXPECT_FLOAT_EQ(Must(Load(checkpoint.Save())).rotary_frequencies[1], 0.21544347F);
+  EXPECT_FLOAT_EQ(Must(LoadFolder(checkpoint.Save())).rotary_frequencies[1], 0.21544347F);
 }
 
 TEST(Checkpoint, UntiedOutputWeightsAreUsed) {
@@ -141,7 +135,7 @@ TEST(Checkpoint, WithoutAFittedContactHeadItStillEmbeds) {
   fine_tuned.tensors["classifier.bias"] = {{1}, {0}};
   for (const Checkpoint& checkpoint : {absent, fresh, fine_tuned}) {
     const std::string folder = checkpoint.Save();
-    EXPECT_THAT(Must(Load(folder)).info.contacts, FailsWith("no fitted contact head"));
+    EXPECT_THAT(Must(LoadFolder(folder)).info.contacts, FailsWith("no fitted contact head"));
     EXPECT_TRUE(EmbedsAsTheOriginal(folder));
   }
 }
@@ -151,7 +145,7 @@ TEST(Checkpoint, ABareEncoderEmbedsButHasNoLogits) {
   bare.Remove("lm_head");
   bare.Rename("esm.", "");
   EXPECT_TRUE(EmbedsAsTheOriginal(bare.Save()));
-  EXPECT_THAT(Must(Load(bare.Save())).info.logits, FailsWith("no logits"));
+  EXPECT_THAT(Must(LoadFolder(bare.Save())).info.logits, FailsWith("no logits"));
 }
 
 TEST(Checkpoint, WeightsThatOverflowGiveAnErrorAndNotNumbers) {

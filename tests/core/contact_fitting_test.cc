@@ -1,10 +1,10 @@
 #include <cmath>
 #include <random>
 
+#include "core/backend/cpu/self_attention.h"
 #include "core/contacts/attention_contact_prediction.h"
-#include "core/contacts/contact_regression.h"
-#include "core/contacts/true_contacts.h"
-#include "core/encoder/self_attention.h"
+#include "core/tasks/contacts/contact_regression.h"
+#include "core/tasks/contacts/true_contacts.h"
 #include "tests/support/support.h"
 
 namespace plume {

@@ -1,5 +1,5 @@
+#include "core/backend/cpu/contact_accumulator.h"
 #include "core/contacts/attention_contact_prediction.h"
-#include "core/encoder/cpu_encoder.h"
 #include "core/sequences/protein.h"
 #include "tests/support/checkpoint.h"
 #include "tests/support/each_instruction_set.h"
@@ -16,12 +16,7 @@ EncoderInput Everything(const std::string& sequence) {
 
 Encoder::Results RunTiny(const std::vector<EncoderInput>& inputs, size_t threads = 2,
                          int layers_before_stop = 100) {
-  ThreadPool pool(threads);
-  std::vector<const EncoderInput*> batch(inputs.size());
-  std::ranges::transform(inputs, batch.begin(), [](const EncoderInput& input) { return &input; });
-  return MakeCpuEncoder(Must(LoadFolder(kTinyModel, pool)), pool)->Run(batch, [&] {
-    return layers_before_stop-- == 0;
-  });
+  return RunBatch(Must(LoadFolder(kTinyModel)), inputs, threads, layers_before_stop);
 }
 
 std::span<const float> Rows(const Matrix& matrix, size_t margin) {

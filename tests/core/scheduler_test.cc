@@ -15,7 +15,7 @@ using Lengths = std::vector<size_t>;
 // Holds each batch until the test lets it go, so that no test depends on timing.
 class FakeEncoder : public Encoder {
  public:
-  const EncoderInfo& info() const override { return info_; }
+  const ModelInfo& info() const override { return info_; }
 
   Results Run(std::span<const EncoderInput* const> batch, absl::FunctionRef<bool()> stop) override {
     Results results;
@@ -51,7 +51,7 @@ class FakeEncoder : public Encoder {
   std::atomic<size_t> tokens_run = 0;
 
  private:
-  EncoderInfo info_ = {.layers = 1, .width = 1, .classifier = absl::NotFoundError("none")};
+  ModelInfo info_ = {.layers = 1, .width = 1, .classifier = absl::NotFoundError("none")};
   Lengths running_;
   std::counting_semaphore<> started_{0};
   std::counting_semaphore<> released_{0};

@@ -1,7 +1,7 @@
 
-#include "core/contacts/contact_map.h"
 #include "core/sequences/protein.h"
 #include "core/sequences/windows.h"
+#include "core/tasks/contacts/contact_map.h"
 #include "tests/support/support.h"
 
 namespace plume {

@@ -32,10 +32,9 @@ std::string PickleOf(const std::string& view) {
 }
 
 TEST(TorchArchive, ReadsViewsAndSixteenBitTypesInBothProtocols) {
-  ThreadPool pool(1);
   for (const char* name : {"views", "protocol4"}) {
     const WeightFiles files = Must(Open(name));
-    WeightReader reader(files, pool);
+    WeightReader reader(files);
     EXPECT_EQ(reader.ReadValues("whole", {4, 6}).back(), 23);
     EXPECT_THAT(reader.ReadValues("transposed", {3, 2}), ElementsAre(0, 6, 1, 7, 2, 8));
     EXPECT_THAT(reader.ReadValues("offset", {6}), ElementsAre(18, 19, 20, 21, 22, 23));

@@ -15,7 +15,7 @@
 #include "core/checkpoints/pickle.h"
 #include "core/checkpoints/safetensors.h"
 #include "core/checkpoints/torch_archive.h"
-#include "core/encoder/transformer_config.h"
+#include "core/model/transformer_config.h"
 #include "core/sequences/protein.h"
 #include "server/queries.h"
 #include "server/tensors/operations.h"
@@ -68,7 +68,7 @@ void Fasta(std::string_view data) {
 }
 
 void Requests(std::string_view data) {
-  const EncoderInfo model = {.layers = 3, .classifier = absl::NotFoundError("none")};
+  const ModelInfo model = {.layers = 3, .classifier = absl::NotFoundError("none")};
   if (v1::EmbedRequest request; request.ParseFromString(data)) {
     for (const size_t layer : ToQuery(request, model).value_or(Query()).layers) CHECK_LE(layer, 3);
   }

@@ -16,7 +16,7 @@ flags=(--driver-mode=g++ -std=c++20 -O1 -g1 -w -DNDEBUG -DHWY_COMPILE_ONLY_STATI
   --gcc-install-dir="$(dirname "$("$libraries/bin/gcc" -print-libgcc-file-name)")"
   --sysroot="$("$libraries/bin/gcc" -print-sysroot)")
 for source in tests/fuzz/fuzz_targets.cc client/formats/{fasta_reader,line_reader,record_keys}.cc \
-  core/checkpoints/{mapped_file,pickle,safetensors,torch_archive}.cc core/encoder/transformer_config.cc \
+  core/checkpoints/{mapped_file,pickle,safetensors,torch_archive}.cc core/model/transformer_config.cc \
   core/sequences/protein.cc core/contacts/attention_contact_prediction.cc \
   core/tasks/labels/{layers,scorers,selectors,xml_attention}.cc core/backend/cpu/kernels/{matmul,product}.cc \
   core/base/aligned_buffer.cc core/tasks/structure/relative_position_embedding.cc \

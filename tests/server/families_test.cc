@@ -3,8 +3,7 @@
 #include <cmath>
 
 #include "absl/strings/str_replace.h"
-#include "core/encoder/cpu_encoder.h"
-#include "core/encoder/load_transformer.h"
+#include "tests/support/checkpoint.h"
 #include "tests/support/service.h"
 
 namespace plume {
@@ -52,12 +51,9 @@ TEST_F(Families, TheFusedEsmcLayoutIsTheFirstUnderOtherNames) {
                                              {"sequence_head", "lm_head"}})] = tensor;
   }
   files.tensors["esmc.transformer.blocks.0.ffn._extra_state"] = {"U8", {0}};
-  ThreadPool pool(1);
-  const auto encoder =
-      MakeCpuEncoder(Must(LoadTransformer(model, files, Precision::kFloat32, pool)), pool);
   const EncoderInput input = {.tokens = WithEnds(Must(ParseProtein(sequence_, 100)).residues),
                               .logits = true};
-  const Matrix logits = Must(encoder->Run(std::array{&input}, [] { return false; })[0]).logits;
+  const Matrix logits = Must(RunBatch(Must(LoadTransformer(model, files)), {input})[0]).logits;
   Expect({&logits(1, 0), &logits(logits.rows() - 1, 0)}, "esmc_2024/logits");
 }
 

@@ -1,9 +1,11 @@
 #include "tests/support/checkpoint.h"
 
+#include <deque>
 #include <ranges>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "core/backend/cpu/cpu_encoder.h"
 #include "core/base/status.h"
 #include "tests/support/support.h"
 
@@ -50,10 +52,22 @@ std::string Checkpoint::Save(size_t misalignment) const {
   return folder;
 }
 
-absl::StatusOr<TransformerWeights> LoadFolder(const std::string& folder, ThreadPool& pool) {
+absl::StatusOr<Transformer> LoadFolder(const std::string& folder) {
+  static std::deque<WeightFiles> open;
   PLUME_ASSIGN_OR_RETURN(const ModelFiles model, FindModelFiles(folder, {}));
-  PLUME_ASSIGN_OR_RETURN(const WeightFiles files, OpenWeightFiles(model.weights));
-  return LoadTransformer(model, files, Precision::kFloat32, pool);
+  PLUME_ASSIGN_OR_RETURN(open.emplace_back(), OpenWeightFiles(model.weights));
+  return LoadTransformer(model, open.back());
+}
+
+std::vector<absl::StatusOr<EncoderOutput>> RunBatch(const Transformer& model,
+                                                    const std::vector<EncoderInput>& inputs,
+                                                    size_t threads, int layers_before_stop) {
+  std::vector<const EncoderInput*> batch(inputs.size());
+  std::ranges::transform(inputs, batch.begin(), [](const EncoderInput& input) { return &input; });
+  ThreadPool pool(threads);
+  return Must(MakeCpuEncoder(model, Precision::kFloat32, pool))->Run(batch, [&] {
+    return layers_before_stop-- == 0;
+  });
 }
 
 std::string SafetensorsFile(const std::string& header, const std::string& data) {

@@ -4,7 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
-#include "core/encoder/load_transformer.h"
+
+#include "core/backend/encoder.h"
+#include "core/model/load_transformer.h"
 
 namespace plume {
 
@@ -28,7 +30,14 @@ struct Checkpoint {
   std::map<std::string, Tensor> tensors;
 };
 
-absl::StatusOr<TransformerWeights> LoadFolder(const std::string& folder, ThreadPool& pool);
+// Its files stay open for good.
+absl::StatusOr<Transformer> LoadFolder(const std::string& folder);
+
+// One batch through the CPU back end, which is abandoned after `layers_before_stop`.
+std::vector<absl::StatusOr<EncoderOutput>> RunBatch(const Transformer& model,
+                                                    const std::vector<EncoderInput>& inputs,
+                                                    size_t threads = 1,
+                                                    int layers_before_stop = 100);
 
 std::string SafetensorsFile(const std::string& header, const std::string& data);
 

@@ -10,7 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/base/thread_pool.h"
-#include "core/heads/head_folder.h"
+#include "core/model/head_folder.h"
 #include "core/tasks/labels/xml_attention.h"
 
 namespace plume {

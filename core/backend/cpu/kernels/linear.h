@@ -7,7 +7,7 @@
 
 #include "core/backend/cpu/kernels/layer_norm.h"
 #include "core/backend/cpu/kernels/matmul.h"
-#include "core/backend/cpu/kernels/precision.h"
+#include "core/backend/precision.h"
 #include "core/base/aligned_buffer.h"
 #include "core/base/matrix_view.h"
 #include "core/base/thread_pool.h"

@@ -1,4 +1,4 @@
-#include "core/encoder/transformer_config.h"
+#include "core/model/transformer_config.h"
 
 #include <algorithm>
 #include <cstdint>

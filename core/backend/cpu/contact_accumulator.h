@@ -4,17 +4,11 @@
 #include <vector>
 
 #include "core/backend/cpu/kernels/attention.h"
+#include "core/backend/residue_pair.h"
 #include "core/base/matrix.h"
 #include "core/base/thread_pool.h"
-#include "core/contacts/residue_pair.h"
 
 namespace plume {
-
-// A logistic regression on the symmetrised, product-corrected attention map of each head.
-struct ContactHead {
-  std::vector<float> weights;  // [layers * heads], layer by layer.
-  float bias = 0;
-};
 
 // Builds one sequence's contact map during the forward pass, without keeping any head's map.
 //

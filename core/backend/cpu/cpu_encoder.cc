@@ -1,14 +1,18 @@
-#include "core/encoder/cpu_encoder.h"
+#include "core/backend/cpu/cpu_encoder.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "core/backend/cpu/kernels/swiglu.h"
+#include "core/backend/cpu/packer.h"
+#include "core/backend/cpu/self_attention.h"
 #include "core/base/aligned_buffer.h"
-#include "core/encoder/self_attention.h"
+#include "core/base/status.h"
 
 namespace plume {
 namespace {
+
+using CpuTransformer = TransformerOf<Linear, LayerNorm>;
 
 // The inputs' tokens, one sequence after the other with no padding, and what has been computed.
 struct PackedBatch {
@@ -35,13 +39,13 @@ absl::StatusOr<EncoderOutput> IfFinite(EncoderOutput output) {
 
 class CpuEncoder final : public Encoder {
  public:
-  CpuEncoder(TransformerWeights weights, ThreadPool& pool)
+  CpuEncoder(CpuTransformer weights, ThreadPool& pool)
       : weights_(std::move(weights)),
         info_(weights_.info),
         pool_(pool),
         attention_(info_.heads, info_.width / info_.heads, weights_.rotary_frequencies, pool) {}
 
-  const EncoderInfo& info() const override { return info_; }
+  const ModelInfo& info() const override { return info_; }
 
   Results Run(std::span<const EncoderInput* const> inputs,
               absl::FunctionRef<bool()> stop) override {
@@ -60,7 +64,7 @@ class CpuEncoder final : public Encoder {
     KeepLayer(0, batch);
     for (size_t layer = 1; layer <= last_attention; ++layer) {
       if (stop()) return Results(inputs.size(), absl::CancelledError("the batch was stopped"));
-      const TransformerBlock& block = weights_.blocks[layer - 1];
+      const CpuTransformer::Block& block = weights_.blocks[layer - 1];
       const ConstMatrixView mixed =
           Attend(layer - 1, single_tokens && layer == info_.layers, batch);
       if (layer == last_attention && layer > last_state) break;
@@ -75,7 +79,7 @@ class CpuEncoder final : public Encoder {
  private:
   // With `single_tokens`, the batch shrinks to one row for each input.
   ConstMatrixView Attend(size_t index, bool single_tokens, PackedBatch& batch) {
-    const TransformerBlock& block = weights_.blocks[index];
+    const CpuTransformer::Block& block = weights_.blocks[index];
     const size_t width = info_.width;
     const MatrixView projected = wide_.ReserveMatrix(batch.x.rows, 3 * width);
     block.query_key_value.Apply(block.attention_norm, batch.x, Epilogue::kStore, projected, pool_);
@@ -102,7 +106,7 @@ class CpuEncoder final : public Encoder {
     return mixed.Rows(0, batch.x.rows);
   }
 
-  void FeedForward(const TransformerBlock& block, MatrixView x) {
+  void FeedForward(const CpuTransformer::Block& block, MatrixView x) {
     const bool gated = block.up.outputs() != block.down.inputs();
     const MatrixView hidden = wide_.ReserveMatrix(x.rows, block.up.outputs());
     block.up.Apply(block.feed_forward_norm, x, gated ? Epilogue::kStore : Epilogue::kGelu, hidden,
@@ -111,7 +115,7 @@ class CpuEncoder final : public Encoder {
   }
 
   Matrix Logits(ConstMatrixView states) {
-    const LanguageModelHead& head = weights_.language_model_head;
+    const auto& head = weights_.language_model_head;
     const MatrixView y = narrow_.ReserveMatrix(states.rows, info_.width);
     Matrix logits(states.rows, head.decoder.outputs());
     head.dense.Apply(states, Epilogue::kGelu, y, pool_);
@@ -120,7 +124,7 @@ class CpuEncoder final : public Encoder {
   }
 
   Matrix Classes(ConstMatrixView states) {
-    const ClassifierHead& head = weights_.classifier;
+    const auto& head = weights_.classifier;
     Matrix pooled(1, info_.width);
     if (head.dense) {
       head.dense->Apply(states.Rows(0, 1), Epilogue::kStore, View(pooled), pool_);
@@ -205,8 +209,8 @@ class CpuEncoder final : public Encoder {
     return results;
   }
 
-  const TransformerWeights weights_;
-  const EncoderInfo& info_;
+  const CpuTransformer weights_;
+  const ModelInfo& info_;
   ThreadPool& pool_;
   SelfAttention attention_;
   AlignedBuffer<float> residual_;
@@ -216,7 +220,12 @@ class CpuEncoder final : public Encoder {
 
 }  // namespace
 
-std::unique_ptr<Encoder> MakeCpuEncoder(TransformerWeights weights, ThreadPool& pool) {
+absl::StatusOr<std::unique_ptr<Encoder>> MakeCpuEncoder(const Transformer& model,
+                                                        Precision precision, ThreadPool& pool) {
+  Packer pack(pool);
+  auto weights = PackLayers<CpuTransformer>(
+      model, [&](const StoredLinear& layer) { return pack(layer, precision); }, pack);
+  PLUME_RETURN_IF_ERROR(pack.status());
   return std::make_unique<CpuEncoder>(std::move(weights), pool);
 }
 

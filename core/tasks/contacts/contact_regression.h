@@ -6,7 +6,7 @@
 
 #include "core/base/matrix.h"
 #include "core/base/thread_pool.h"
-#include "core/contacts/contact_accumulator.h"
+#include "core/model/contact_head.h"
 
 namespace plume {
 

@@ -1,4 +1,4 @@
-#include "core/heads/head_folder.h"
+#include "core/model/head_folder.h"
 
 #include <unistd.h>
 

@@ -1,14 +1,12 @@
-#include "core/encoder/load_transformer.h"
+#include "core/model/load_transformer.h"
 
 #include "core/base/status.h"
-#include "core/encoder/families.h"
+#include "core/model/families.h"
 
 namespace plume {
 
-absl::StatusOr<TransformerWeights> LoadTransformer(const ModelFiles& model,
-                                                   const WeightFiles& files, Precision precision,
-                                                   ThreadPool& pool) {
-  WeightReader reader(files, pool);
+absl::StatusOr<Transformer> LoadTransformer(const ModelFiles& model, const WeightFiles& files) {
+  WeightReader reader(files);
   const bool esmc = IsEsmc(reader);
   absl::StatusOr<TransformerConfig> config = TransformerConfig();
   if (!model.config.empty()) {
@@ -18,10 +16,8 @@ absl::StatusOr<TransformerWeights> LoadTransformer(const ModelFiles& model,
   } else if (!esmc) {
     return InvalidArgument(model.Place(), " needs a config.json beside it");
   }
-  absl::StatusOr<TransformerWeights> weights =
-      (esmc ? ReadEsmc : ReadEsm)(*config, precision, reader);
+  absl::StatusOr<Transformer> weights = (esmc ? ReadEsmc : ReadEsm)(*config, reader);
   if (!weights.ok()) return At(model.Place(), weights.status());
-  weights->info.precision = precision;
   return weights;
 }
 

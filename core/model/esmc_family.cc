@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/base/status.h"
-#include "core/encoder/families.h"
+#include "core/model/families.h"
 
 namespace plume {
 namespace {
@@ -81,13 +81,10 @@ std::optional<Layout> FindLayout(const WeightReader& reader) {
 // Its sizes are those of the tensors, since the first release has no config.json.
 class EsmcLoader {
  public:
-  EsmcLoader(Layout layout, Precision precision, WeightReader& reader)
-      : names_(std::move(layout)),
-        precision_(precision),
-        reader_(reader),
-        width_(reader.Length(names_.embedding, 1)) {}
+  EsmcLoader(Layout layout, WeightReader& reader)
+      : names_(std::move(layout)), reader_(reader), width_(reader.Length(names_.embedding, 1)) {}
 
-  absl::StatusOr<TransformerWeights> Load(const TransformerConfig& config) {
+  absl::StatusOr<Transformer> Load(const TransformerConfig& config) {
     size_t layers = config.layers;
     while (config.layers == 0 && reader_.Has(BlockPrefix(layers) + names_.down)) ++layers;
     const size_t heads = config.heads > 0 ? config.heads : width_ / kReleasedHeadWidth;
@@ -95,16 +92,16 @@ class EsmcLoader {
       return InvalidArgument("a width of ", width_, " does not divide into ", heads,
                              " heads of an even width; give 'num_attention_heads' in config.json");
     }
-    TransformerWeights weights = {
-        .info = {.family = "esmc",
-                 .layers = layers,
-                 .width = width_,
-                 .heads = heads,
-                 .logit_columns = kVocabularyRows,
-                 .window_residues = kContextTokens - 2,
-                 .contacts = NoContactHead("none was published for ESM C"),
-                 .classifier = NoClassifier()},
-        .token_embedding = reader_.ReadValues(names_.embedding, {kVocabularyRows, width_})};
+    Transformer weights = {
+        {.info = {.family = "esmc",
+                  .layers = layers,
+                  .width = width_,
+                  .heads = heads,
+                  .logit_columns = kVocabularyRows,
+                  .window_residues = kContextTokens - 2,
+                  .contacts = NoContactHead("none was published for ESM C"),
+                  .classifier = NoClassifier()},
+         .token_embedding = reader_.ReadValues(names_.embedding, {kVocabularyRows, width_})}};
     for (size_t n = 0; n < layers && reader_.ok(); ++n)
       weights.blocks.push_back(Block(BlockPrefix(n), layers));
     weights.final_norm = Norm(names_.final_norm, /*biased=*/false);
@@ -120,19 +117,19 @@ class EsmcLoader {
  private:
   std::string BlockPrefix(size_t n) const { return absl::StrCat(names_.blocks, n, "."); }
 
-  LayerNorm Norm(const std::string& prefix, bool biased) {
+  StoredNorm Norm(const std::string& prefix, bool biased) {
     std::vector<float> gamma = reader_.ReadValues(prefix + "weight", {width_});
     std::vector<float> beta =
         biased ? reader_.ReadValues(prefix + "bias", {width_}) : std::vector<float>(gamma.size());
     return {std::move(gamma), std::move(beta), kEpsilon};
   }
 
-  TransformerBlock Block(const std::string& block, size_t layers) {
+  Transformer::Block Block(const std::string& block, size_t layers) {
     const size_t wide = reader_.Length(block + names_.down, 1);
     const auto linear = [&](std::vector<std::string> names, size_t outputs, size_t inputs,
                             float scale = 1) {
       for (std::string& name : names) name.insert(0, block);
-      return reader_.ReadUnbiased(names, outputs / names.size(), inputs, scale, precision_);
+      return reader_.ReadUnbiased(names, outputs / names.size(), inputs, scale);
     };
     // Both branches are divided by sqrt(layers / 36) before they join the residual stream.
     const auto branch_scale = static_cast<float>(std::sqrt(36.0 / layers));
@@ -148,7 +145,7 @@ class EsmcLoader {
     };
   }
 
-  absl::Status ReadLanguageModelHead(LanguageModelHead& head) {
+  absl::Status ReadLanguageModelHead(Transformer::LanguageModelHead& head) {
     const auto& [dense, norm, decoder] = names_.language_model_head;
     for (const std::string prefix : {"lm_head.", "sequence_head."}) {
       if (!reader_.Has(prefix + dense + ".weight")) continue;
@@ -160,7 +157,6 @@ class EsmcLoader {
   }
 
   Layout names_;
-  Precision precision_;
   WeightReader& reader_;
   size_t width_;
 };
@@ -169,11 +165,10 @@ class EsmcLoader {
 
 bool IsEsmc(const WeightReader& reader) { return FindLayout(reader).has_value(); }
 
-absl::StatusOr<TransformerWeights> ReadEsmc(const TransformerConfig& config, Precision precision,
-                                            WeightReader& reader) {
+absl::StatusOr<Transformer> ReadEsmc(const TransformerConfig& config, WeightReader& reader) {
   std::optional<Layout> layout = FindLayout(reader);
   if (!layout) return InvalidArgument("its tensors are in none of ESM C's layouts");
-  return EsmcLoader(*std::move(layout), precision, reader).Load(config);
+  return EsmcLoader(*std::move(layout), reader).Load(config);
 }
 
 }  // namespace plume

@@ -1,4 +1,4 @@
-#include "core/contacts/contact_accumulator.h"
+#include "core/backend/cpu/contact_accumulator.h"
 
 #include <utility>
 

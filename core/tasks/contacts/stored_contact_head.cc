@@ -1,4 +1,4 @@
-#include "core/contacts/stored_contact_head.h"
+#include "core/tasks/contacts/stored_contact_head.h"
 
 #include "core/base/status.h"
 

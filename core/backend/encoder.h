@@ -10,29 +10,12 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "core/backend/cpu/kernels/precision.h"
+#include "core/backend/residue_pair.h"
 #include "core/base/matrix.h"
-#include "core/contacts/residue_pair.h"
-#include "core/encoder/classifier_info.h"
+#include "core/model/model_info.h"
 #include "core/sequences/vocabulary.h"
-#include "core/sequences/windows.h"
 
 namespace plume {
-
-struct EncoderInfo {
-  std::string family;
-  size_t layers = 0;
-  size_t width = 0;
-  size_t heads = 0;
-  size_t logit_columns = kVocabulary.size();
-  size_t window_residues = kWindowResidues;  // The most that it was trained on.
-  size_t most_residues = SIZE_MAX;           // The most that it has positions for.
-  Precision precision = Precision::kFloat32;
-  // OK, or why this model cannot give that output.
-  absl::Status logits;
-  absl::Status contacts;
-  absl::StatusOr<ClassifierInfo> classifier = absl::FailedPreconditionError("it has no classifier");
-};
 
 struct EncoderInput {
   std::vector<Token> tokens;  // <cls>, at least one residue, <eos>.
@@ -61,7 +44,7 @@ class Encoder {
 
   virtual ~Encoder() = default;
 
-  virtual const EncoderInfo& info() const = 0;
+  virtual const ModelInfo& info() const = 0;
 
   // One result for each input, which must ask only for what info() offers. A result does not depend
   // on the other inputs, and is an error if it is not finite. Once `stop` returns true, between two

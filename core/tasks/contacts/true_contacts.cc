@@ -1,4 +1,4 @@
-#include "core/contacts/true_contacts.h"
+#include "core/tasks/contacts/true_contacts.h"
 
 #include <Eigen/Geometry>
 #include <algorithm>

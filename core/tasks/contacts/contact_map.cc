@@ -1,4 +1,4 @@
-#include "core/contacts/contact_map.h"
+#include "core/tasks/contacts/contact_map.h"
 
 #include <algorithm>
 #include <limits>

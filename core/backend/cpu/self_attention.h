@@ -6,11 +6,11 @@
 #include <span>
 #include <vector>
 
+#include "core/backend/cpu/contact_accumulator.h"
 #include "core/backend/cpu/kernels/rotary.h"
+#include "core/backend/residue_pair.h"
 #include "core/base/aligned_buffer.h"
 #include "core/base/thread_pool.h"
-#include "core/contacts/contact_accumulator.h"
-#include "core/contacts/residue_pair.h"
 
 namespace plume {
 

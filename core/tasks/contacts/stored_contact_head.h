@@ -3,8 +3,8 @@
 #include <cstddef>
 
 #include "absl/status/statusor.h"
-#include "core/contacts/contact_accumulator.h"
-#include "core/heads/head_folder.h"
+#include "core/model/contact_head.h"
+#include "core/model/head_folder.h"
 
 namespace plume {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "core/encoder/classifier_info.h"
+#include "core/model/model_info.h"
 
 namespace plume {
 

@@ -1,4 +1,4 @@
-#include "core/encoder/self_attention.h"
+#include "core/backend/cpu/self_attention.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "core/encoder/families.h"
+#include "core/model/families.h"
 
 #include <cmath>
 
@@ -6,8 +6,7 @@
 
 namespace plume {
 
-void ReadClassifier(const TransformerConfig& config, WeightReader& reader,
-                    TransformerWeights& weights) {
+void ReadClassifier(const TransformerConfig& config, WeightReader& reader, Transformer& weights) {
   const size_t width = weights.info.width;
   const bool per_sequence = reader.Has("classifier.out_proj.weight");
   std::string output = reader.Has("score.weight") ? "score" : "classifier";

@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/encoder/families.h"
+#include "core/model/families.h"
 #include "core/sequences/vocabulary.h"
 
 namespace plume {
@@ -11,22 +11,21 @@ namespace {
 // Tensor names, as transformers writes them.
 class EsmLoader {
  public:
-  EsmLoader(const TransformerConfig& config, Precision precision, WeightReader& reader)
+  EsmLoader(const TransformerConfig& config, WeightReader& reader)
       : config_(config),
-        precision_(precision),
         reader_(reader),
         base_(reader_.Has("embeddings.word_embeddings.weight") ? "" : "esm."),
         embedding_(base_ + "embeddings.word_embeddings.weight") {}
 
-  absl::StatusOr<TransformerWeights> Load() {
-    TransformerWeights weights = {
-        .info = {.family = "esm2",
-                 .layers = config_.layers,
-                 .width = config_.width,
-                 .heads = config_.heads,
-                 .classifier = NoClassifier()},
-        .token_dropout = config_.token_dropout,
-        .token_embedding = reader_.ReadValues(embedding_, {kVocabulary.size(), config_.width})};
+  absl::StatusOr<Transformer> Load() {
+    Transformer weights = {
+        {.info = {.family = "esm2",
+                  .layers = config_.layers,
+                  .width = config_.width,
+                  .heads = config_.heads,
+                  .classifier = NoClassifier()},
+         .token_dropout = config_.token_dropout,
+         .token_embedding = reader_.ReadValues(embedding_, {kVocabulary.size(), config_.width})}};
     if (config_.embedding_norm) weights.embedding_norm = Norm(base_ + "embeddings.layer_norm");
     for (size_t n = 0; n < config_.layers && reader_.ok(); ++n) {
       weights.blocks.push_back(Block(BlockPrefix(std::to_string(n))));
@@ -52,28 +51,27 @@ class EsmLoader {
     return base_ + "encoder.layer." + number + ".";
   }
 
-  LayerNorm Norm(const std::string& prefix) {
+  StoredNorm Norm(const std::string& prefix) {
     return reader_.ReadLayerNorm(prefix, config_.width, config_.layer_norm_epsilon);
   }
 
-  TransformerBlock Block(const std::string& block) {
+  Transformer::Block Block(const std::string& block) {
     const size_t width = config_.width;
     const size_t wide = config_.feed_forward_width;
     const std::string self = block + "attention.self.";
     return {
         .attention_norm = Norm(block + "attention.LayerNorm"),
-        .query_key_value = reader_.ReadLinear({self + "query", self + "key", self + "value"}, width,
-                                              width, precision_),
-        .attention_output =
-            reader_.ReadLinear({block + "attention.output.dense"}, width, width, precision_),
+        .query_key_value =
+            reader_.ReadLinear({self + "query", self + "key", self + "value"}, width, width),
+        .attention_output = reader_.ReadLinear({block + "attention.output.dense"}, width, width),
         .feed_forward_norm = Norm(block + "LayerNorm"),
-        .up = reader_.ReadLinear({block + "intermediate.dense"}, wide, width, precision_),
-        .down = reader_.ReadLinear({block + "output.dense"}, width, wide, precision_),
+        .up = reader_.ReadLinear({block + "intermediate.dense"}, wide, width),
+        .down = reader_.ReadLinear({block + "output.dense"}, width, wide),
     };
   }
 
   // The table's first two rows are for padding, so <cls> takes the third.
-  void ReadPositions(TransformerWeights& weights) {
+  void ReadPositions(Transformer& weights) {
     const std::vector<float> table =
         reader_.ReadValues(base_ + "embeddings.position_embeddings.weight",
                            {config_.learned_positions, config_.width});
@@ -83,7 +81,7 @@ class EsmLoader {
     weights.info.window_residues = weights.info.most_residues = config_.learned_positions - 4;
   }
 
-  absl::Status ReadLanguageModelHead(TransformerWeights& weights) {
+  absl::Status ReadLanguageModelHead(Transformer& weights) {
     if (weights.info.classifier.ok() || base_.empty()) return NoLanguageModelHead();
     weights.language_model_head = {
         .dense = reader_.ReadLinear({"lm_head.dense"}, config_.width, config_.width),
@@ -94,7 +92,7 @@ class EsmLoader {
     return absl::OkStatus();
   }
 
-  absl::Status ReadContactHead(TransformerWeights& weights) {
+  absl::Status ReadContactHead(Transformer& weights) {
     const std::string regression = base_ + "contact_head.regression.";
     if (!reader_.Has(regression + "weight") && !reader_.Has(regression + "bias")) {
       return NoContactHead("the checkpoint lacks " + regression + "weight");
@@ -133,7 +131,6 @@ class EsmLoader {
   }
 
   const TransformerConfig& config_;
-  Precision precision_;
   WeightReader& reader_;
   std::string base_;  // A bare EsmModel has no "esm." before its names.
   std::string embedding_;
@@ -141,9 +138,8 @@ class EsmLoader {
 
 }  // namespace
 
-absl::StatusOr<TransformerWeights> ReadEsm(const TransformerConfig& config, Precision precision,
-                                           WeightReader& reader) {
-  return EsmLoader(config, precision, reader).Load();
+absl::StatusOr<Transformer> ReadEsm(const TransformerConfig& config, WeightReader& reader) {
+  return EsmLoader(config, reader).Load();
 }
 
 }  // namespace plume

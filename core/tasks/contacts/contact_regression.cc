@@ -1,4 +1,4 @@
-#include "core/contacts/contact_regression.h"
+#include "core/tasks/contacts/contact_regression.h"
 
 #include <algorithm>
 #include <cmath>
