@@ -1,7 +1,7 @@
 // Each adds a command's flags, and returns what to run once they are parsed.
 #pragma once
 
-#include "core/base/program.h"
+#include "server/program.h"
 
 namespace plume {
 

@@ -12,9 +12,9 @@
 #include "client/contact_commands.h"
 #include "client/job_flags.h"
 #include "client/label_commands.h"
-#include "core/base/program.h"
 #include "core/base/status.h"
 #include "server/commands.h"
+#include "server/program.h"
 
 namespace plume {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <CLI/CLI.hpp>
 
-#include "core/base/program.h"
 #include "server/options.h"
+#include "server/program.h"
 
 namespace plume {
 

@@ -4,6 +4,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
+#include "server/flag_names.h"
 
 namespace plume {
 
@@ -23,7 +24,7 @@ grpc::Status Gate::Pass(const char* method, const grpc::ServerContext& context,
   const absl::Time started = absl::Now();
   metrics_.CallStarted();
   absl::Status status = token_.empty() || HasToken(context)
-                            ? answer()
+                            ? WithFlagNames(answer())
                             : absl::UnauthenticatedError(
                                   "this server needs its token, as 'authorization: Bearer TOKEN' "
                                   "or with --token-file");

@@ -41,6 +41,11 @@ absl::Status PlumeService::Answer(grpc::ServerContext& context, const Request& r
                          models_.Find(request.model(), ModelInput::kSequences));
   PLUME_ASSIGN_OR_RETURN(const Query query, ToQuery(request, model->encoder->info()));
   PLUME_ASSIGN_OR_RETURN(const auto sequences, SequencesOf(request, engine_));
+  if (const absl::Status& head = model->encoder->info().contacts; query.contacts() && !head.ok()) {
+    return {head.code(),
+            absl::StrCat(head.message(),
+                         "; fit one with `plume fit-contacts` and give it with --head")};
+  }
   ResultStream stream(writer, ProvenanceOf(*model, query));
   const auto deliver = [&](absl::StatusOr<ProteinResult> result) {
     if (!result.ok()) return stream.Send(result.status());

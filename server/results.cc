@@ -7,6 +7,7 @@
 #include "absl/strings/escaping.h"
 #include "core/base/status.h"
 #include "core/tasks/labels/selectors.h"
+#include "server/flag_names.h"
 
 namespace plume {
 namespace {
@@ -196,7 +197,7 @@ v1::Result ToMessage(const StructureTokens& result, bool with_latents) {
 v1::Error ToError(const absl::Status& status) {
   v1::Error error;
   error.set_code(status.raw_code());
-  error.set_message(status.message());
+  error.set_message(WithFlagNames(status).message());
   return error;
 }
 

@@ -14,7 +14,7 @@ gtest=/usr/src/googletest
 compiler=$work/cross/bin/aarch64-conda-linux-gnu-g++
 flags=(-std=c++20 -ffp-contract=off -I. -isystem "$work/arm/include" -isystem "$eigen"
   "-I$gtest"/google{test,mock}{,/include} -DHWY_DISABLED_TARGETS=HWY_ALL_SVE)
-for source in core/backend/cpu/kernels/*.cc core/base/{aligned_buffer,thread_pool}.cc tests/core/kernels_test.cc \
+for source in core/backend/cpu/kernels/*.cc core/base/{aligned_buffer,status,thread_pool}.cc tests/core/kernels_test.cc \
   "$gtest"/googletest/src/gtest-all.cc "$gtest"/googlemock/src/gmock{-all,_main}.cc; do
   if [[ $source == core/* ]]; then level=-O2; else level=-O0; fi
   echo "$level" "$source" -o "$work/$(basename "$source").o"

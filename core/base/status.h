@@ -1,7 +1,10 @@
 #pragma once
 
+#include <initializer_list>
+#include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -34,10 +37,13 @@ absl::Status InvalidArgument(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
-// Says where an error happened: "<place>: <message>", with the same code.
-inline absl::Status At(std::string_view place, const absl::Status& status) {
-  if (status.ok()) return status;
-  return {status.code(), absl::StrCat(place, ": ", status.message())};
-}
+// Says where an error happened: "<place>: <message>", with the same code and settings.
+absl::Status At(std::string_view place, const absl::Status& status);
+
+// Notes the settings that would change the outcome, by names such as "max_residues". Each front end
+// spells them in its own way, so no message of core does.
+absl::Status Concerning(std::initializer_list<std::string_view> settings, absl::Status status);
+
+std::vector<std::string> SettingsOf(const absl::Status& status);
 
 }  // namespace plume

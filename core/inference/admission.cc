@@ -1,8 +1,15 @@
 #include "core/inference/admission.h"
 
-#include "absl/strings/str_cat.h"
+#include "core/base/status.h"
 
 namespace plume {
+namespace {
+
+absl::Status Busy(std::string_view limit, const std::string& why) {
+  return Concerning({limit}, absl::ResourceExhaustedError(why + "; try again shortly"));
+}
+
+}  // namespace
 
 absl::StatusOr<Admission::Ticket> Admission::Admit(size_t tokens) {
   const std::scoped_lock lock(mutex_);
@@ -11,12 +18,10 @@ absl::StatusOr<Admission::Ticket> Admission::Admit(size_t tokens) {
     return tokens > small_tokens_ ? limit - limit / 4 : limit;
   };
   if (calls_ >= room(limits_.max_calls)) {
-    return absl::ResourceExhaustedError(absl::StrCat("the server is busy with ", calls_,
-                                                     " calls (--max-calls); try again shortly"));
+    return Busy("max_calls", absl::StrCat("the server is busy with ", calls_, " calls"));
   }
   if (calls_ > 0 && tokens_ + tokens > room(limits_.max_queue_tokens)) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "the server has ", tokens_, " tokens waiting (--max-queue-tokens); try again shortly"));
+    return Busy("max_queue_tokens", absl::StrCat("the server has ", tokens_, " tokens waiting"));
   }
   ++calls_;
   tokens_ += tokens;

@@ -24,12 +24,15 @@ absl::StatusOr<ProteinJob> ProteinJob::Plan(std::string_view sequence, const Que
   const size_t length = protein.residues.size();
   const LongPolicy policy = length > model.window_residues ? query.long_policy : LongPolicy::kFull;
   if (policy == LongPolicy::kRefuse) {
-    return InvalidArgument(length, " residues are more than the ", model.window_residues,
-                           " that the model was trained on; use --long window, full or truncate");
+    return Concerning(
+        {"long"},
+        InvalidArgument(length, " residues are more than the ", model.window_residues,
+                        " that the model was trained on; choose window, full or truncate"));
   }
   if (policy == LongPolicy::kFull && length > model.most_residues) {
-    return InvalidArgument(length, " residues are more than the ", model.most_residues,
-                           " that this model has positions for; use --long window");
+    return Concerning({"long"},
+                      InvalidArgument(length, " residues are more than the ", model.most_residues,
+                                      " that this model has positions for; choose window"));
   }
   ProteinResult result = {.input_length = length,
                           .windowed = policy == LongPolicy::kWindow,
@@ -72,30 +75,32 @@ size_t ProteinJob::TopPairCount() const {
 
 absl::Status ProteinJob::CheckSize(const ModelInfo& model, const ProteinLimits& limits) const {
   const size_t length = residues_.size();
-  const auto check = [&](size_t floats, std::string_view what, std::string_view remedy) {
+  const auto check = [&](size_t floats, std::string_view what, std::string_view remedy,
+                         std::string_view setting) {
     const size_t mib = DivideUp(floats * sizeof(float), kMebibyte);
     if (mib <= limits.max_result_mib) return absl::OkStatus();
-    return InvalidArgument(what, " of ", length, " residues would take ", mib,
-                           " MiB, over the limit of ", limits.max_result_mib,
-                           " (--max-result-mib); ", remedy);
+    return Concerning(
+        {setting, "max_result_mib"},
+        InvalidArgument(what, " of ", length, " residues would take ", mib,
+                        " MiB, over the limit of ", limits.max_result_mib, "; ", remedy));
   };
   const size_t dense = query_->dense_contacts ? length * length : 0;
   PLUME_RETURN_IF_ERROR(check(dense, "the dense contact map",
-                              "ask for the strongest pairs alone, with --top and no --png"));
-  PLUME_RETURN_IF_ERROR(check(dense + 3 * TopPairCount(), "the pairs", "ask for fewer with --top"));
+                              "ask for the strongest pairs alone, with no picture", "top"));
+  PLUME_RETURN_IF_ERROR(check(dense + 3 * TopPairCount(), "the pairs", "ask for fewer", "top"));
   if (query_->contacts()) {
     PLUME_RETURN_IF_ERROR(check(windows_.width() * windows_.width(), "one pass over the contacts",
-                                "use --long window"));
+                                "compute it in windows", "long"));
   }
   // A window's layers are held for each residue, also when they are then pooled.
   const size_t rows = query_->pooling == Pooling::kNone ? length : windows_.width();
   const size_t logits = query_->logits ? length * model.logit_columns : 0;
   if (query_->classes && model.classifier.ok() && model.classifier->per_residue) {
     PLUME_RETURN_IF_ERROR(check(2 * length * model.classifier->classes.size(), "the classes",
-                                "send a shorter protein"));
+                                "truncate it, or send a shorter protein", "long"));
   }
   return check(query_->layers.size() * rows * model.width + logits, "the embeddings",
-               "ask for fewer layers, or for pooling with --long window");
+               "ask for fewer layers, or for pooling in windows", "pooling");
 }
 
 EncoderInput ProteinJob::Input(size_t window) const {

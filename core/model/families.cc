@@ -49,8 +49,7 @@ absl::Status NoLanguageModelHead() {
 
 absl::Status NoContactHead(std::string_view reason) {
   return absl::FailedPreconditionError(
-      absl::StrCat("this model has no fitted contact head (", reason,
-                   "); fit one with `plume fit-contacts` and give it with --head"));
+      absl::StrCat("this model has no fitted contact head (", reason, ")"));
 }
 
 }  // namespace plume

@@ -75,8 +75,8 @@ absl::StatusOr<Protein> ParseProtein(std::string_view text, size_t max_residues)
       width = kVocabulary[token].size();
     }
     if (residues.size() > max_residues) {
-      return InvalidArgument("the sequence is over the limit of ", max_residues,
-                             " residues (--max-residues)");
+      return Concerning({"max_residues"}, InvalidArgument("the sequence is over the limit of ",
+                                                          max_residues, " residues"));
     }
     text.remove_prefix(width);
   }

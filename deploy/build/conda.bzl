@@ -5,6 +5,7 @@ _PACKAGES = {
     "abseil": [
         "absl_check",
         "absl_cleanup",
+        "absl_cord",
         "absl_crc32c",
         "absl_flat_hash_map",
         "absl_flat_hash_set",

@@ -12,6 +12,7 @@
 #include "core/inference/pipeline.h"
 #include "core/tasks/labels/fitting.h"
 #include "server/fitting/workbench.h"
+#include "server/flag_names.h"
 
 namespace plume {
 namespace {
@@ -70,7 +71,8 @@ absl::StatusOr<LabelData> Prepare(const LabelJob& job, const ProteinLimits& limi
   for (const TrainingRow& row : job.rows) {
     const absl::StatusOr<Protein> protein = ParseProtein(row.sequence, limits.max_residues);
     if (!protein.ok()) {
-      if (++bad <= kMostListed) std::cerr << At(row.place, protein.status()).message() << '\n';
+      if (++bad <= kMostListed)
+        std::cerr << WithFlagNames(At(row.place, protein.status())).message() << '\n';
       continue;
     }
     for (const Notice& notice : protein->notices) {

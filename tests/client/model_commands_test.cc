@@ -28,7 +28,7 @@ TEST_F(Scoring, KeepsTheTableAndNamesBadRows) {
   EXPECT_THAT(ReadFile(folder_ / "map.png"), testing::StartsWith("\x89PNG"));
 
   EXPECT_THAT(Run("plume score wt.fa -m $TINY --variants in.csv -o none.csv").err,
-              HasSubstr("--offset 11"));
+              HasSubstr("offset 11 (--offset)"));
   EXPECT_FALSE(std::filesystem::exists(folder_ / "none.csv"));
   EXPECT_EQ(std::ranges::count(Succeed("plume score wt.fa -m $TINY").out, '\n'), 191);
   EXPECT_THAT(Run("cat wt.fa wt.fa | plume score - -m $TINY").err,

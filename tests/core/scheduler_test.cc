@@ -2,6 +2,7 @@
 
 #include <semaphore>
 
+#include "core/base/status.h"
 #include "core/inference/admission.h"
 #include "core/inference/pipeline.h"
 #include "tests/support/support.h"
@@ -11,6 +12,10 @@ namespace {
 
 using testing::ElementsAre;
 using Lengths = std::vector<size_t>;
+
+MATCHER_P(Concerns, setting, "") {
+  return SettingsOf(arg.status()) == std::vector<std::string>{setting};
+}
 
 // Holds each batch until the test lets it go, so that no test depends on timing.
 class FakeEncoder : public Encoder {
@@ -176,14 +181,14 @@ TEST(Admission, BoundsCallsAndTokensAndKeepsRoomForSmallCalls) {
   Admission admission({.max_calls = 4, .max_queue_tokens = 400}, /*small_tokens=*/100);
   EXPECT_THAT(admission.Admit(10'000), IsOk()) << "an idle server takes any call";
   const auto bulk = Must(admission.Admit(199));
-  EXPECT_THAT(admission.Admit(102), FailsWith("--max-queue-tokens"));
+  EXPECT_THAT(admission.Admit(102), Concerns("max_queue_tokens"));
   auto second = Must(admission.Admit(101));
   const auto small = Must(admission.Admit(100));
   EXPECT_TRUE(absl::IsResourceExhausted(admission.Admit(1).status()));
   const auto empty = Must(admission.Admit(0));
-  EXPECT_THAT(admission.Admit(0), FailsWith("--max-calls"));
+  EXPECT_THAT(admission.Admit(0), Concerns("max_calls"));
   second.reset();
-  EXPECT_THAT(admission.Admit(101), FailsWith("--max-calls"));
+  EXPECT_THAT(admission.Admit(101), Concerns("max_calls"));
   EXPECT_THAT(admission.Admit(100), IsOk());
 }
 

@@ -190,7 +190,8 @@ TEST_F(Variants, EachBadOneHasItsOwnError) {
                           HasSubstr("stop"), HasSubstr("standard"), HasSubstr("has 1 to 10"),
                           HasSubstr("twice"), HasSubstr("such as"), HasSubstr("such as")));
   // A7 matches with either offset.
-  EXPECT_THAT(Errors({"M4A", "K5A", "A7C", "Y8C"}), testing::Each(HasSubstr("--offset 4")));
+  EXPECT_THAT(Errors({"M4A", "K5A", "A7C", "Y8C"}),
+              testing::Each(HasSubstr("offset 4 (--offset)")));
 }
 
 }  // namespace

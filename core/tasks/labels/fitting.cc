@@ -230,9 +230,10 @@ absl::Status CheckLabelFit(const LabelFitOptions& options, size_t labels) {
   if (options.attention == kScorerNames[0] || labels * KmerCount(options.kmer) <= kLargestTable) {
     return absl::OkStatus();
   }
-  return InvalidArgument("a table of ", labels, " labels by ", KmerCount(options.kmer),
-                         " k-mers is over the limit of ", kLargestTable,
-                         " entries; lower --kmer, or use --attention linear");
+  return Concerning({"kmer", "attention"},
+                    InvalidArgument("a table of ", labels, " labels by ", KmerCount(options.kmer),
+                                    " k-mers is over the limit of ", kLargestTable,
+                                    " entries; use shorter k-mers, or linear attention"));
 }
 
 absl::StatusOr<FittedLabels> FitLabelHead(const LabelData& data, const StateCache& states,
@@ -248,7 +249,8 @@ absl::StatusOr<FittedLabels> FitLabelHead(const LabelData& data, const StateCach
     PLUME_ASSIGN_OR_RETURN(LabelHead head,
                            trainer.RunEpoch(random, epoch.loss, progress.within_epoch));
     if (!std::isfinite(epoch.loss))
-      return InvalidArgument("training diverged; lower --learning-rate");
+      return Concerning({"learning_rate"},
+                        InvalidArgument("training diverged; lower the learning rate"));
     PLUME_ASSIGN_OR_RETURN(const auto scored, Validate(head, data, states, pool));
     epoch.valid = MeasureLabels(scored);
     progress.epoch_done(epoch);

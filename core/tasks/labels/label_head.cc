@@ -120,8 +120,10 @@ absl::StatusOr<Annotations> LabelHead::Annotate(const Text& text, const Annotati
   const size_t per_label =
       std::min(query.residues, text.length()) + (query.attention ? text.length() : 0);
   if (chosen.size() * per_label > query.max_values) {
-    return InvalidArgument("the attention of ", chosen.size(), " labels over ", text.length(),
-                           " residues is over --max-result-mib; ask for fewer with --top");
+    return Concerning(
+        {"top", "max_result_mib"},
+        InvalidArgument("the attention of ", chosen.size(), " labels over ", text.length(),
+                        " residues is over the limit for a result; ask for fewer labels"));
   }
   Annotations result = {.attention = Matrix(query.attention ? chosen.size() : 0, text.length())};
   for (const uint32_t id : chosen) result.labels.push_back({id, probabilities[id]});

@@ -127,9 +127,10 @@ std::vector<absl::StatusOr<Variant>> ParseVariants(std::span<const std::string_v
   if (!better) return variants;
   for (const size_t i : readable) {
     if (variants[i].ok() && !better->given_fits_few) continue;
-    variants[i] = InvalidArgument(
-        variants[i].ok() ? "it matches, but most others do not" : variants[i].status().message(),
-        "; the variants fit --offset ", better->offset);
+    variants[i] = Concerning({"offset"},
+                             InvalidArgument(variants[i].ok() ? "it matches, but most others do not"
+                                                              : variants[i].status().message(),
+                                             "; the variants fit the offset ", better->offset));
   }
   return variants;
 }

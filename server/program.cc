@@ -1,4 +1,4 @@
-#include "core/base/program.h"
+#include "server/program.h"
 
 #include <iostream>
 
@@ -6,6 +6,7 @@
 #include "absl/log/initialize.h"
 #include "core/base/stop_signals.h"
 #include "core/base/version.h"
+#include "server/flag_names.h"
 
 namespace plume {
 
@@ -26,7 +27,7 @@ int RunProgram(const char* name, const char* description, int argc, char** argv,
   absl::Status status = action();
   if (!std::cout.flush()) status.Update(absl::DataLossError("cannot write to standard output"));
   if (status.ok()) return 0;
-  std::cerr << name << ": " << status.message() << '\n';
+  std::cerr << name << ": " << WithFlagNames(status).message() << '\n';
   return 1;
 }
 
