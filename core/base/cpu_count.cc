@@ -49,11 +49,18 @@ std::optional<size_t> CgroupCpuQuota(const fs::path& root) {
   return tightest;
 }
 
-size_t AvailableCpus() {
+std::vector<int> AllowedCpus() {
   cpu_set_t allowed;
-  const size_t cpus = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-                          ? CPU_COUNT(&allowed)
-                          : std::thread::hardware_concurrency();
+  const bool known = sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
+  std::vector<int> ids;
+  for (int id = 0; id < (known ? CPU_SETSIZE : std::thread::hardware_concurrency()); ++id) {
+    if (!known || CPU_ISSET(id, &allowed)) ids.push_back(id);
+  }
+  return ids;
+}
+
+size_t AvailableCpus() {
+  const size_t cpus = AllowedCpus().size();
   return std::min(cpus, CgroupCpuQuota("/").value_or(cpus));
 }
 

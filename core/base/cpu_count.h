@@ -3,8 +3,12 @@
 #include <cstddef>
 #include <filesystem>
 #include <optional>
+#include <vector>
 
 namespace plume {
+
+// The CPUs of the affinity mask.
+std::vector<int> AllowedCpus();
 
 // How many threads can really run at once: the affinity mask, capped by the cgroup's CPU quota.
 size_t AvailableCpus();

@@ -15,12 +15,20 @@ class ThreadPool {
  public:
   using Task = absl::FunctionRef<void(size_t index)>;
 
-  explicit ThreadPool(size_t threads);
+  // Starts `threads` - 1 threads, and has places for `guests` more that belong to someone else.
+  explicit ThreadPool(size_t threads, size_t guests = 0);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  size_t size() const { return shares_.size(); }
+  // How many threads the work is divided for. With guests it may change at any time.
+  size_t size() const { return size_; }
+  void set_size(size_t size) { size_ = size; }
+
+  // Lends the calling thread, in a place from 1 to size() - 1, until `leave` is set and Wake
+  // called. It leaves between two tasks.
+  void Help(size_t place, const std::atomic<bool>& leave);
+  void Wake();
 
   // Runs the task for each index below `count`, and waits for all of them. A thread works through
   // its own share of the indices before it helps the others, so in steps that divide their data
@@ -39,12 +47,14 @@ class ThreadPool {
     size_t end = 0;
   };
 
-  void Work(size_t thread);
-  void TakeTasks(size_t thread);
+  void TakeTasks(size_t place, const std::atomic<bool>& leave);
 
   // Written by the caller while no task is unclaimed or running.
   const Task* task_ = nullptr;
   std::vector<Share> shares_;
+  std::atomic<size_t> shares_in_use_ = 1;
+
+  std::atomic<size_t> size_;
 
   alignas(64) std::atomic<uint32_t> unfinished_ = 0;
   alignas(64) std::atomic<uint32_t> round_ = 0;

@@ -23,16 +23,17 @@ void ForEachBlock(MatrixView out, size_t most_columns, ThreadPool& pool,
   constexpr size_t kTallestTile = 12;
   constexpr size_t kFewestRows = 96;
   constexpr size_t kMostRows = 1200;
+  const size_t threads = pool.size();
   const size_t groups = DivideUp(out.columns, kWeightGroup);
   size_t column_blocks = DivideUp(groups, most_columns / kWeightGroup);
   size_t row_blocks =
       std::max(DivideUp(out.rows, kMostRows),
-               std::min(DivideUp(4 * pool.size(), column_blocks), out.rows / kFewestRows));
-  if (row_blocks * column_blocks % pool.size() != 0) {
-    if (out.rows >= RoundUp(row_blocks, pool.size()) * kFewestRows) {
-      row_blocks = RoundUp(row_blocks, pool.size());
+               std::min(DivideUp(4 * threads, column_blocks), out.rows / kFewestRows));
+  if (row_blocks * column_blocks % threads != 0) {
+    if (out.rows >= RoundUp(row_blocks, threads) * kFewestRows) {
+      row_blocks = RoundUp(row_blocks, threads);
     } else {
-      column_blocks = std::min(groups, RoundUp(column_blocks, pool.size()));
+      column_blocks = std::min(groups, RoundUp(column_blocks, threads));
     }
   }
   pool.ParallelFor(row_blocks * column_blocks, [&](size_t block) {
