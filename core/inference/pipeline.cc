@@ -25,10 +25,10 @@ class Pipeline {
       absl::Status status = job.status();
       for (size_t window = 0; job.ok() && window < job->window_count(); ++window) {
         PLUME_RETURN_IF_ERROR(queue_.Await(receiver.still_waiting));
-        const absl::StatusOr<EncoderOutput> output = queue_.Pop();
+        absl::StatusOr<EncoderOutput> output = queue_.Pop();
         Feed();
         status.Update(output.status());
-        if (status.ok()) job->Add(window, *output);
+        if (status.ok()) job->Add(window, *std::move(output));
       }
       PLUME_RETURN_IF_ERROR(status.ok() ? receiver.deliver(std::move(*job).Finish())
                                         : receiver.deliver(status));

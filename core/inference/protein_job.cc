@@ -10,11 +10,7 @@ namespace {
 
 constexpr size_t kMebibyte = size_t{1} << 20;
 
-// Adds the residue rows of a window's [tokens, columns] output, each times its share.
-void Blend(const Matrix& output, const Eigen::VectorXf& shares, size_t first_row, Matrix& into) {
-  into.middleRows(first_row, shares.size()) +=
-      shares.asDiagonal() * output.middleRows(1, shares.size());
-}
+auto ResidueRows(const Matrix& tokens) { return tokens.middleRows(1, tokens.rows() - 2); }
 
 }  // namespace
 
@@ -92,77 +88,95 @@ absl::Status ProteinJob::CheckSize(const ModelInfo& model, const ProteinLimits& 
     PLUME_RETURN_IF_ERROR(check(windows_.width() * windows_.width(), "one pass over the contacts",
                                 "compute it in windows", "long"));
   }
-  // A window's layers are held for each residue, also when they are then pooled.
-  const size_t rows = query_->pooling == Pooling::kNone ? length : windows_.width();
+  const size_t rows = query_->pooling == Pooling::kNone ? length : 1;
   const size_t logits = query_->logits ? length * model.logit_columns : 0;
   if (query_->classes && model.classifier.ok() && model.classifier->per_residue) {
     PLUME_RETURN_IF_ERROR(check(2 * length * model.classifier->classes.size(), "the classes",
                                 "truncate it, or send a shorter protein", "long"));
   }
   return check(query_->layers.size() * rows * model.width + logits, "the embeddings",
-               "ask for fewer layers, or for pooling in windows", "pooling");
+               "ask for fewer layers, or for pooling", "pooling");
+}
+
+// The mean of the blended residues is linear in each window, so they need not be kept. A window's
+// <cls> stands in for each residue that the window contributes.
+std::vector<double> ProteinJob::TokenWeights(size_t window) const {
+  if (query_->layers.empty() || query_->pooling == Pooling::kNone) return {};
+  std::vector<double> weights(windows_.width() + 2);
+  size_t token = 0;
+  for (const float share : windows_.ResidueShares(window)) {
+    weights[query_->pooling == Pooling::kCls ? 0 : ++token] += share;
+  }
+  return weights;
 }
 
 EncoderInput ProteinJob::Input(size_t window) const {
-  return {
+  // The strongest pairs of several windows are known only once those are blended.
+  const bool whole = window_count() == 1;
+  EncoderInput input = {
       .tokens = WithEnds(std::span(residues_).subspan(windows_.start(window), windows_.width())),
       .layers = query_->layers,
       .logits = query_->logits,
-      .contacts = query_->contacts(),
-      .classes = query_->classes};
+      .contacts = whole ? query_->dense_contacts : query_->contacts(),
+      .classes = query_->classes,
+      .token_weights = TokenWeights(window)};
+  if (whole && query_->top_pairs)
+    input.top_pairs = {TopPairCount(), query_->top_pairs->min_separation};
+  return input;
 }
 
-void ProteinJob::Add(size_t window, const EncoderOutput& output) {
+void ProteinJob::Add(size_t window, EncoderOutput output) {
+  if (!output.layers.empty()) AddRows(window, std::move(output.layers));
+  if (window == 0) pooled_.setZero(output.sums.rows(), output.sums.cols());
+  pooled_ += output.sums / static_cast<double>(length());
+  if (query_->logits) {
+    if (window == 0) result_.logits.setZero(length(), output.logits.cols());
+    Blend(window, ResidueRows(output.logits), result_.logits);
+  }
+  if (query_->classes) AddClasses(window, output.classes);
+  if (query_->contacts()) AddContacts(window, output);
+}
+
+void ProteinJob::Blend(size_t window, const Eigen::Ref<const Matrix>& rows,
+                       Eigen::Ref<Matrix> into) const {
+  const std::vector<float> shares = windows_.ResidueShares(window);
+  into.middleRows(windows_.start(window), shares.size()) +=
+      Eigen::VectorXf::Map(shares.data(), shares.size()).asDiagonal() * rows;
+}
+
+void ProteinJob::AddClasses(size_t window, const Matrix& logits) {
+  const bool per_residue = logits.rows() > 1;
+  if (window == 0) result_.classes.setZero(per_residue ? length() : 1, logits.cols());
+  if (per_residue) return Blend(window, ResidueRows(logits), result_.classes);
   const Eigen::VectorXf shares =
       Eigen::VectorXf::Map(windows_.ResidueShares(window).data(), windows_.width());
-  if (!output.layers.empty()) AddEmbeddings(window, output.layers, shares);
-  if (query_->logits) {
-    if (window == 0) result_.logits.setZero(residues_.size(), output.logits.cols());
-    Blend(output.logits, shares, windows_.start(window), result_.logits);
-  }
-  if (query_->classes) AddClasses(window, output.classes, shares);
-  if (query_->contacts()) {
-    if (!contacts_) contacts_.emplace(windows_);
-    contacts_->AddWindow(window, output.contacts);
-  }
+  result_.classes += shares.sum() / static_cast<float>(length()) * logits;
 }
 
-void ProteinJob::AddClasses(size_t window, const Matrix& logits, const Eigen::VectorXf& shares) {
-  const bool per_residue = logits.rows() > 1;
-  if (window == 0) result_.classes.setZero(per_residue ? residues_.size() : 1, logits.cols());
-  if (per_residue) {
-    Blend(logits, shares, windows_.start(window), result_.classes);
-  } else {
-    result_.classes += shares.sum() / static_cast<float>(residues_.size()) * logits;
-  }
-}
-
-void ProteinJob::AddEmbeddings(size_t window, const std::vector<Matrix>& layers,
-                               const Eigen::VectorXf& shares) {
-  const size_t length = residues_.size();
-  if (query_->pooling == Pooling::kNone) {
-    if (window == 0) result_.embeddings.setZero(layers.size() * length, layers[0].cols());
-    for (size_t n = 0; n < layers.size(); ++n) {
-      Blend(layers[n], shares, n * length + windows_.start(window), result_.embeddings);
-    }
+void ProteinJob::AddRows(size_t window, std::vector<Matrix> layers) {
+  if (window_count() == 1 && layers.size() == 1) {
+    result_.embeddings = std::move(layers[0]);
     return;
   }
-  // The mean of the blended residues is linear in each window, so they need not be kept. A window's
-  // <cls> stands in for each residue that the window contributes.
-  if (window == 0) pooled_.setZero(layers.size(), layers[0].cols());
+  if (window == 0) result_.embeddings.setZero(layers.size() * length(), layers[0].cols());
   for (size_t n = 0; n < layers.size(); ++n) {
-    Eigen::RowVectorXd sum = Eigen::RowVectorXd::Zero(pooled_.cols());
-    for (size_t residue = 0; residue < windows_.width(); ++residue) {
-      const size_t token = query_->pooling == Pooling::kCls ? 0 : residue + 1;
-      sum += static_cast<double>(shares[residue]) * layers[n].row(token).cast<double>();
-    }
-    pooled_.row(n) += sum / static_cast<double>(length);
+    Blend(window, layers[n], result_.embeddings.middleRows(n * length(), length()));
   }
+}
+
+void ProteinJob::AddContacts(size_t window, EncoderOutput& output) {
+  if (window_count() == 1) {
+    result_.contacts = std::move(output.contacts);
+    result_.top_pairs = std::move(output.top_pairs);
+    return;
+  }
+  if (!contacts_) contacts_.emplace(windows_);
+  contacts_->AddWindow(window, output.contacts);
 }
 
 ProteinResult ProteinJob::Finish() && {
   result_.residues = Letters(residues_);
-  if (pooled_.size() > 0) result_.embeddings = pooled_.cast<float>();
+  if (pooled_.size() > 0) result_.embeddings = pooled_.transpose().cast<float>();
   if (contacts_ && query_->dense_contacts) result_.contacts = contacts_->Dense();
   if (contacts_ && query_->top_pairs) {
     result_.top_pairs = contacts_->Strongest(TopPairCount(), query_->top_pairs->min_separation);

@@ -72,7 +72,7 @@ class ProteinJob {
   EncoderInput Input(size_t window) const;
 
   // Each window once, in order.
-  void Add(size_t window, const EncoderOutput& output);
+  void Add(size_t window, EncoderOutput output);
 
   ProteinResult Finish() &&;
 
@@ -82,16 +82,20 @@ class ProteinJob {
 
   size_t TopPairCount() const;
   absl::Status CheckSize(const ModelInfo& model, const ProteinLimits& limits) const;
-  void AddClasses(size_t window, const Matrix& logits, const Eigen::VectorXf& shares);
-  void AddEmbeddings(size_t window, const std::vector<Matrix>& layers,
-                     const Eigen::VectorXf& shares);
+  std::vector<double> TokenWeights(size_t window) const;
+  void AddClasses(size_t window, const Matrix& logits);
+  void AddRows(size_t window, std::vector<Matrix> layers);
+  void AddContacts(size_t window, EncoderOutput& output);
+
+  // Adds a window's [residues, columns] to its part of `into`, each row times its share.
+  void Blend(size_t window, const Eigen::Ref<const Matrix>& rows, Eigen::Ref<Matrix> into) const;
 
   const Query* query_;
   std::vector<Token> residues_;
   Windows windows_;
   ProteinResult result_;
-  Eigen::MatrixXd pooled_;  // [layers, width]
-  std::optional<ContactMap> contacts_;
+  Eigen::MatrixXd pooled_;              // [width, layers]
+  std::optional<ContactMap> contacts_;  // Only for several windows.
 };
 
 }  // namespace plume

@@ -27,12 +27,13 @@ size_t Windows::Reach(size_t position) const {
 }
 
 std::vector<float> Windows::ResidueShares(size_t window) const {
-  std::vector<float> shares;
+  std::vector<float> shares(width_, 1);
+  if (count() == 1) return shares;
   for (size_t position = start(window); position < start(window) + width_; ++position) {
     float total = 0;
     const auto [first, last] = Holding(position);
     for (size_t other = first; other < last; ++other) total += Taper(other, position);
-    shares.push_back(Taper(window, position) / total);
+    shares[position - start(window)] = Taper(window, position) / total;
   }
   return shares;
 }

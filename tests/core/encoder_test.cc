@@ -39,8 +39,7 @@ TEST_P(TinyEncoder, MatchesTransformersAtEveryLayer) {
     const std::vector<float> layers = recorded.Values(names[i] + "/layers");
     const size_t size = layers.size() / (kTinyLayers + 1);
     for (size_t n = 0; n <= kTinyLayers; ++n) {
-      EXPECT_LT(RelativeError(Rows(output.layers[n], 1), {&layers[n * size], size}),
-                kStateTolerance)
+      EXPECT_LT(RelativeError(Values(output.layers[n]), {&layers[n * size], size}), kStateTolerance)
           << "layer " << n;
     }
     EXPECT_LT(RelativeError(Rows(output.logits, 1), recorded.Values(names[i] + "/logits")),
@@ -128,6 +127,28 @@ TEST_P(TinyEncoder, ASingleTokensLogitsAreItsRowOfAllLogits) {
   const Encoder::Results mixed = RunTiny({single, whole});
   EXPECT_TRUE(Must(mixed[0]).logits == Must(mixed[1]).logits.row(70));
   EXPECT_TRUE(Must(RunTiny({single, single})[1]).logits == Must(mixed[0]).logits);
+}
+
+TEST_P(TinyEncoder, ReturnsOnlyTheReductionsThatAreAskedFor) {
+  const EncoderInput whole = Everything(RandomProtein(90, 1));
+  EncoderInput reduced = {.tokens = whole.tokens,
+                          .layers = {3, 1},
+                          .token_weights = std::vector<double>(92),
+                          .top_pairs = PairChoice{1, 6}};
+  reduced.token_weights[5] = 2;
+  reduced.token_weights[90] = -1;
+  const Encoder::Results results = RunTiny({whole, reduced});
+  const EncoderOutput all = Must(results[0]);
+  const EncoderOutput few = Must(results[1]);
+  EXPECT_TRUE(few.layers.empty() && few.contacts.size() == 0 && few.logits.size() == 0);
+  for (const size_t slot : {0, 1}) {
+    const Eigen::MatrixXd rows = all.layers[reduced.layers[slot]].cast<double>();
+    EXPECT_TRUE(few.sums.col(slot).transpose() == 2 * rows.row(4) - rows.row(89));
+  }
+  const Matrix far_apart = all.contacts.topRightCorner(84, 84).triangularView<Eigen::Upper>();
+  int32_t i = 0, j = 0;
+  const float strongest = far_apart.maxCoeff(&i, &j);
+  EXPECT_THAT(few.top_pairs, testing::ElementsAre(testing::FieldsAre(i, j + 6, strongest)));
 }
 
 PLUME_ON_EACH_INSTRUCTION_SET(TinyEncoder);

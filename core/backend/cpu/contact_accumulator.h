@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/backend/cpu/kernels/attention.h"
-#include "core/backend/residue_pair.h"
+#include "core/backend/pairs.h"
 #include "core/base/matrix.h"
 #include "core/base/thread_pool.h"
 

@@ -26,15 +26,41 @@ struct PackedBatch {
   MatrixView x;  // [rows, width], the residual stream
 };
 
-absl::StatusOr<EncoderOutput> IfFinite(EncoderOutput output) {
+bool IsFinite(const EncoderOutput& output) {
   // Any infinity or NaN makes this sum NaN. It is far faster than testing each value.
-  const auto finite = [](const Matrix& values) { return (values.array() * 0).sum() == 0; };
-  if (finite(output.logits) && finite(output.contacts) && finite(output.classes) &&
-      finite(output.features) && std::ranges::all_of(output.layers, finite)) {
-    return output;
+  const auto finite = [](const auto& values) { return (values.array() * 0).sum() == 0; };
+  return finite(output.sums) && finite(output.logits) && finite(output.contacts) &&
+         finite(output.classes) && finite(output.features) &&
+         std::ranges::all_of(output.layers, finite);
+}
+
+absl::StatusOr<EncoderOutput> Complete(const EncoderInput& input, EncoderOutput output) {
+  if (!IsFinite(output)) {
+    return absl::InternalError(
+        "the result is not finite: the model's weights overflow float32 or contain NaN");
   }
-  return absl::InternalError(
-      "the result is not finite: the model's weights overflow float32 or contain NaN");
+  if (input.top_pairs) {
+    const auto row = [&](size_t i) -> std::span<const float> {
+      return RowValues(output.contacts, i).subspan(i);
+    };
+    output.top_pairs = StrongestPairs(output.contacts.rows(), row, *input.top_pairs);
+  }
+  if (!input.contacts) output.contacts = Matrix();
+  return output;
+}
+
+void KeepStates(ConstMatrixView states, const EncoderInput& input, size_t slot,
+                EncoderOutput& output) {
+  if (input.token_weights.empty()) {
+    output.layers.resize(input.layers.size());
+    output.layers[slot] = CopyOf(states.Rows(1, states.rows - 2));
+    return;
+  }
+  if (output.sums.size() == 0) output.sums.setZero(states.columns, input.layers.size());
+  for (size_t token = 0; token < states.rows; ++token) {
+    output.sums.col(slot) += input.token_weights[token] *
+                             Eigen::VectorXf::Map(states.Row(token), states.columns).cast<double>();
+  }
 }
 
 class CpuEncoder final : public Encoder {
@@ -55,7 +81,7 @@ class CpuEncoder final : public Encoder {
     for (const EncoderInput* input : inputs) {
       for (const size_t layer : input->layers) last_state = std::max(last_state, layer);
       if (input->logits || input->classes) last_state = info_.layers;
-      maps |= input->contacts || !input->feature_pairs.empty();
+      maps |= input->needs_contact_head() || !input->feature_pairs.empty();
       single_tokens &= input->only_token.has_value();
     }
     const size_t last_attention = maps ? info_.layers : last_state;
@@ -148,10 +174,10 @@ class CpuEncoder final : public Encoder {
       batch.sequences.push_back({.first_row = rows,
                                  .tokens = input->tokens.size(),
                                  .feature_pairs = input->feature_pairs});
-      if (input->contacts) batch.sequences.back().contacts.emplace(input->tokens.size());
+      if (input->needs_contact_head())
+        batch.sequences.back().contacts.emplace(input->tokens.size());
       batch.outputs.push_back(
-          {.layers = std::vector<Matrix>(input->layers.size()),
-           .features = Matrix(info_.layers * info_.heads, input->feature_pairs.size())});
+          {.features = Matrix(info_.layers * info_.heads, input->feature_pairs.size())});
       rows += input->tokens.size();
     }
     batch.x = residual_.ReserveMatrix(rows, info_.width);
@@ -187,7 +213,8 @@ class CpuEncoder final : public Encoder {
     pool_.ParallelFor(batch.inputs.size(), [&](size_t i) {
       const std::vector<size_t>& wanted = batch.inputs[i]->layers;
       for (size_t slot = 0; slot < wanted.size(); ++slot) {
-        if (wanted[slot] == layer) batch.outputs[i].layers[slot] = CopyOf(batch.RowsOf(i));
+        if (wanted[slot] == layer)
+          KeepStates(batch.RowsOf(i), *batch.inputs[i], slot, batch.outputs[i]);
       }
     });
   }
@@ -204,8 +231,9 @@ class CpuEncoder final : public Encoder {
       }
     }
     Results results(batch.inputs.size());
-    pool_.ParallelFor(results.size(),
-                      [&](size_t i) { results[i] = IfFinite(std::move(batch.outputs[i])); });
+    pool_.ParallelFor(results.size(), [&](size_t i) {
+      results[i] = Complete(*batch.inputs[i], std::move(batch.outputs[i]));
+    });
     return results;
   }
 

@@ -8,7 +8,7 @@
 
 #include "core/backend/cpu/contact_accumulator.h"
 #include "core/backend/cpu/kernels/rotary.h"
-#include "core/backend/residue_pair.h"
+#include "core/backend/pairs.h"
 #include "core/base/aligned_buffer.h"
 #include "core/base/thread_pool.h"
 

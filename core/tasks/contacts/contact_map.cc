@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <tuple>
 #include <utility>
 
 namespace plume {
@@ -34,27 +33,8 @@ Matrix ContactMap::Dense() const {
 }
 
 std::vector<Contact> ContactMap::Strongest(size_t count, size_t min_separation) const {
-  const auto stronger = [](const Contact& a, const Contact& b) {
-    return std::tie(b.probability, a.i, a.j) < std::tie(a.probability, b.i, b.j);
-  };
-  std::vector<Contact> kept;  // A heap with the weakest on top.
-  if (count == 0) return kept;
-  for (size_t i = 0; i < windows_.residues(); ++i) {
-    const size_t pairs = windows_.Reach(i) - i;
-    for (size_t distance = min_separation; distance < pairs; ++distance) {
-      const Contact contact = {static_cast<int32_t>(i), static_cast<int32_t>(i + distance),
-                               band_(i, distance)};
-      if (kept.size() == count) {
-        if (!stronger(contact, kept.front())) continue;
-        std::ranges::pop_heap(kept, stronger);
-        kept.pop_back();
-      }
-      kept.push_back(contact);
-      std::ranges::push_heap(kept, stronger);
-    }
-  }
-  std::ranges::sort_heap(kept, stronger);
-  return kept;
+  const auto row = [&](size_t i) { return std::span(&band_(i, 0), windows_.Reach(i) - i); };
+  return StrongestPairs(windows_.residues(), row, {count, min_separation});
 }
 
 }  // namespace plume

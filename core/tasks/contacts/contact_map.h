@@ -1,19 +1,13 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <vector>
 
+#include "core/backend/pairs.h"
 #include "core/base/matrix.h"
 #include "core/sequences/windows.h"
 
 namespace plume {
-
-struct Contact {
-  int32_t i;  // Positions from 0, with i <= j.
-  int32_t j;
-  float probability;
-};
 
 // A protein's contact probabilities, blended from its windows. Only pairs that share a window are
 // stored, so memory grows linearly with the length of a windowed protein.
