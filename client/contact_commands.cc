@@ -4,8 +4,8 @@
 #include "client/formats/structure_file.h"
 #include "client/job_flags.h"
 #include "core/base/status.h"
+#include "core/tasks/contacts/fit_contacts.h"
 #include "server/commands.h"
-#include "server/fitting/fit_contacts.h"
 
 namespace plume {
 namespace {
@@ -59,7 +59,7 @@ Action DefineFitContacts(CLI::App& command) {
     std::vector<std::string> structures;
     std::string chain;
     ContactJob job;
-    ServerOptions compute = {.models = {kDefaultModel}};
+    EngineOptions compute = {.models = {kDefaultModel}};
   };
   auto flags = std::make_shared<Flags>();
   command
@@ -79,7 +79,10 @@ Action DefineFitContacts(CLI::App& command) {
       ->capture_default_str();
   return [=]() -> absl::Status {
     PLUME_ASSIGN_OR_RETURN(flags->job.chains, ReadTrainingChains(flags->structures, flags->chain));
-    return FitContacts(flags->job, flags->compute);
+    return FitHead(flags->compute, flags->job.output,
+                   [&](Engine& engine, const LoadedModel& model) {
+                     return FitContacts(engine, model, flags->job);
+                   });
   };
 }
 

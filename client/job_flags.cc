@@ -1,6 +1,7 @@
 #include "client/job_flags.h"
 
 #include "core/base/status.h"
+#include "core/tasks/catalogue.h"
 #include "server/commands.h"
 
 namespace plume {
@@ -75,7 +76,7 @@ absl::StatusOr<Connection> JobFlags::Reach(std::unique_ptr<Server>& server) {
   if (!options_.model.empty() || options_.head.empty()) {
     local_.models = {options_.model.empty() ? default_model_ : options_.model};
   }
-  PLUME_ASSIGN_OR_RETURN(server, Server::Start(local_));
+  PLUME_ASSIGN_OR_RETURN(server, Server::Start({local_, ""}));
   return Connection{server->InProcessChannel()};
 }
 
@@ -85,6 +86,15 @@ std::shared_ptr<JobFlags> FastaJobFlags(CLI::App& command, const char* output_he
   job->AddResumableOutput(output_help);
   job->AddLongPolicy();
   return job;
+}
+
+absl::Status FitHead(const EngineOptions& options, const std::string& output,
+                     absl::FunctionRef<absl::Status(Engine&, const LoadedModel&)> fit) {
+  PLUME_RETURN_IF_ERROR(CheckHeadDestination(output));
+  PLUME_ASSIGN_OR_RETURN(const auto engine, Engine::Start(options, AllTasks()));
+  PLUME_ASSIGN_OR_RETURN(const LoadedModel* model,
+                         engine->models().Find(options.models[0], ModelInput::kSequences));
+  return fit(*engine, *model);
 }
 
 }  // namespace plume

@@ -5,8 +5,9 @@
 #include <memory>
 
 #include "client/commands/job.h"
+#include "core/engine/engine.h"
+#include "server/grpc/server.h"
 #include "server/options.h"
-#include "server/server.h"
 
 namespace plume {
 
@@ -41,10 +42,15 @@ class JobFlags {
   std::string default_model_;
   JobOptions options_;
   RemoteOptions remote_;
-  ServerOptions local_;
+  EngineOptions local_;
 };
 
 // With FASTA, a resumable output and --long.
 std::shared_ptr<JobFlags> FastaJobFlags(CLI::App& command, const char* output_help);
+
+// Starts an engine with the one model of `options`, once `output` is known to be a place for a
+// head.
+absl::Status FitHead(const EngineOptions& options, const std::string& output,
+                     absl::FunctionRef<absl::Status(Engine&, const LoadedModel&)> fit);
 
 }  // namespace plume

@@ -7,8 +7,8 @@
 #include "client/formats/label_table.h"
 #include "client/job_flags.h"
 #include "core/base/status.h"
+#include "core/tasks/labels/fit_labels.h"
 #include "server/commands.h"
-#include "server/fitting/fit_labels.h"
 
 namespace plume {
 namespace {
@@ -68,7 +68,7 @@ Action DefineFitLabels(CLI::App& command) {
   struct Flags {
     std::string table;
     LabelJob job;
-    ServerOptions compute = {.models = {kDefaultModel}};
+    EngineOptions compute = {.models = {kDefaultModel}};
   };
   auto flags = std::make_shared<Flags>();
   command.add_option("TABLE", flags->table, kTableHelp)->required();
@@ -79,7 +79,11 @@ Action DefineFitLabels(CLI::App& command) {
   AddTrainingFlags(*command.add_option_group("Training"), flags->job.fit);
   return [=]() -> absl::Status {
     PLUME_ASSIGN_OR_RETURN(flags->job.rows, ReadTrainingRows(flags->table));
-    return FitLabels(flags->job, flags->compute);
+    PLUME_ASSIGN_OR_RETURN(const LabelData data, PrepareLabels(flags->job, flags->compute));
+    return FitHead(flags->compute, flags->job.output,
+                   [&](Engine& engine, const LoadedModel& model) {
+                     return FitLabels(engine, model, flags->job, data);
+                   });
   };
 }
 

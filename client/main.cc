@@ -13,6 +13,7 @@
 #include "client/job_flags.h"
 #include "client/label_commands.h"
 #include "core/base/status.h"
+#include "core/tasks/structure/tokenize_structure.h"
 #include "server/commands.h"
 #include "server/program.h"
 

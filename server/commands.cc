@@ -8,9 +8,10 @@
 #include "core/backend/cpu/kernels/instruction_sets.h"
 #include "core/base/status.h"
 #include "core/base/stop_signals.h"
-#include "server/models.h"
-#include "server/security.h"
-#include "server/server.h"
+#include "core/checkpoints/model_files.h"
+#include "server/grpc/security.h"
+#include "server/grpc/server.h"
+#include "server/progress_bar.h"
 
 namespace plume {
 namespace {
@@ -40,7 +41,7 @@ void AddSize(CLI::App& group, const char* name, size_t& value, size_t most, cons
       ->default_str(value == 0 ? "" : std::to_string(value));
 }
 
-CLI::App* AddLimitFlags(CLI::App& command, ServerOptions& options) {
+CLI::App* AddLimitFlags(CLI::App& command, EngineOptions& options) {
   CLI::App& group = *command.add_option_group("Limits");
   CallLimits& call = options.call_limits;
   AddSize(group, "--max-call-sequences", call.max_sequences, kMillion, "Sequences in one call");
@@ -48,7 +49,7 @@ CLI::App* AddLimitFlags(CLI::App& command, ServerOptions& options) {
   AddSize(group, "--max-message-mib", call.max_message_mib, 2000, "A request, or a tensor reply");
   AddSize(group, "--max-calls", options.admission.max_calls, 10'000, "Calls in progress");
   AddSize(group, "--max-queue-tokens", options.admission.max_queue_tokens, 1000 * kMillion,
-          "Tokens that the calls in progress may have waiting");
+          "Tokens that the calls in progress may have waiting (default: 65536 or more)");
   return &group;
 }
 
@@ -89,11 +90,15 @@ absl::Status CheckVariables(const std::vector<const CLI::Option*>& flags) {
 
 }  // namespace
 
-CLI::App* AddComputeFlags(CLI::App& command, ServerOptions& options) {
+CLI::App* AddComputeFlags(CLI::App& command, EngineOptions& options) {
+  options.reporter = TerminalReporter();
   CLI::App& group = *command.add_option_group("Computing");
   AddSize(group, "--threads", options.threads, 1024,
           "Compute threads (default: the CPUs available)");
-  AddSize(group, "--batch-tokens", options.batch_tokens, kMillion, "Tokens packed into one batch");
+  AddSize(group, "--workers", options.workers, 1024,
+          "Groups of threads that each compute a batch (default: one for every two cores)");
+  AddSize(group, "--batch-tokens", options.batch_tokens, kMillion,
+          "Tokens packed into one batch (default: 1024)");
   AddSize(group, "--max-residues", options.limits.max_residues, kMillion, "The longest sequence");
   AddSize(group, "--max-result-mib", options.limits.max_result_mib, 2000,
           "The largest result for one sequence");
@@ -110,7 +115,7 @@ CLI::App* AddComputeFlags(CLI::App& command, ServerOptions& options) {
   return &group;
 }
 
-void AddFittingFlags(CLI::App& command, std::string& output, ServerOptions& options) {
+void AddFittingFlags(CLI::App& command, std::string& output, EngineOptions& options) {
   command.add_option("-o,--output", output, "The folder to write")->type_name("HEAD")->required();
   command.add_option("-m,--model", options.models[0], "A hub id[@revision] or a folder")
       ->capture_default_str();
@@ -119,11 +124,13 @@ void AddFittingFlags(CLI::App& command, std::string& output, ServerOptions& opti
 
 Action DefineServe(CLI::App& command) {
   auto options = std::make_shared<ServerOptions>();
-  options->warm_up = true;
-  command.add_option("-m,--model", options->models, "A hub id[@revision] or a folder; repeatable")
+  options->engine.warm_up = true;
+  command
+      .add_option("-m,--model", options->engine.models,
+                  "A hub id[@revision] or a folder; repeatable")
       ->delimiter(',')
       ->default_str(kDefaultModel);
-  command.add_option("--head", options->heads, "A fitted head's folder; repeatable")
+  command.add_option("--head", options->engine.heads, "A fitted head's folder; repeatable")
       ->delimiter(',');
   command.add_option("--listen", options->listen, "Where to listen; port 0 picks a free one")
       ->type_name("HOST:PORT")
@@ -133,8 +140,8 @@ Action DefineServe(CLI::App& command) {
       ->type_name("HOST:PORT");
   command.add_option("--metrics-listen", options->metrics_listen, "A port for Prometheus")
       ->type_name("HOST:PORT");
-  const auto flags = AllowVariables({&command, AddComputeFlags(command, *options),
-                                     AddLimitFlags(command, *options),
+  const auto flags = AllowVariables({&command, AddComputeFlags(command, options->engine),
+                                     AddLimitFlags(command, options->engine),
                                      AddSecurityFlags(command, options->security)});
   return [options, flags] {
     PLUME_RETURN_IF_ERROR(CheckVariables(flags));
@@ -146,8 +153,11 @@ Action DefineDownload(CLI::App& command) {
   auto model = std::make_shared<std::string>();
   command.add_option("MODEL", *model, "A hub id[@revision]")->default_val(kDefaultModel);
   return [model]() -> absl::Status {
-    PLUME_ASSIGN_OR_RETURN(const std::filesystem::path folder, DownloadModel(*model));
-    std::cout << folder.string() << '\n';
+    HubOptions options = HubOptions::FromEnvironment();
+    options.refresh = true;
+    options.reporter = TerminalReporter();
+    PLUME_ASSIGN_OR_RETURN(const ModelFiles files, FindModelFiles(*model, options));
+    std::cout << files.folder.path.string() << '\n';
     return absl::OkStatus();
   };
 }

@@ -9,10 +9,10 @@
 namespace plume {
 
 // Adds the flags that shape computing, as a group. `options` must outlive `command`.
-CLI::App* AddComputeFlags(CLI::App& command, ServerOptions& options);
+CLI::App* AddComputeFlags(CLI::App& command, EngineOptions& options);
 
 // Those, --output, and --model for options.models[0].
-void AddFittingFlags(CLI::App& command, std::string& output, ServerOptions& options);
+void AddFittingFlags(CLI::App& command, std::string& output, EngineOptions& options);
 
 // Each adds its flags, and returns what to run once they are parsed.
 Action DefineServe(CLI::App& command);

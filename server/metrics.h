@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "core/inference/scheduler.h"
+#include "core/engine/scheduler.h"
 
 namespace plume {
 

@@ -12,8 +12,8 @@
 #include "client/formats/fasta_reader.h"
 #include "client/formats/pending_file.h"
 #include "client/formats/record_keys.h"
-#include "core/base/progress_bar.h"
 #include "core/base/status.h"
+#include "server/progress_bar.h"
 
 namespace plume {
 namespace {

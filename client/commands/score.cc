@@ -8,8 +8,8 @@
 #include "client/formats/table_reader.h"
 #include "client/formats/table_writer.h"
 #include "client/formats/variant_picture.h"
-#include "core/base/progress_bar.h"
 #include "core/base/status.h"
+#include "server/progress_bar.h"
 
 namespace plume {
 namespace {

@@ -96,7 +96,8 @@ class CachedRepository {
     flock(lock, LOCK_EX);
 
     if (!fs::exists(blob)) {
-      PLUME_RETURN_IF_ERROR(DownloadChecked(Request(info.commit, file), info.checksum, blob));
+      PLUME_RETURN_IF_ERROR(
+          DownloadChecked(Request(info.commit, file), info.checksum, blob, options_.reporter));
     }
     if (!fs::exists(link)) {
       fs::remove(link);  // It may dangle.

@@ -7,6 +7,7 @@
 
 #include <string_view>
 #include "absl/status/statusor.h"
+#include "core/base/reporter.h"
 
 namespace plume {
 
@@ -16,6 +17,7 @@ struct HubOptions {
   std::string token;
   bool offline = false;
   bool refresh = false;  // Ask the hub where a branch or tag points, even if it is cached.
+  Reporter reporter;
 
   // From HF_HOME, HF_HUB_CACHE, HF_ENDPOINT, HF_TOKEN and HF_HUB_OFFLINE.
   static HubOptions FromEnvironment();

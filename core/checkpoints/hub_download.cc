@@ -5,13 +5,11 @@
 #include <algorithm>
 #include <fstream>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/strip.h"
-#include "core/base/progress_bar.h"
 #include "core/base/status.h"
 
 namespace plume {
@@ -87,17 +85,14 @@ absl::StatusOr<HubFileInfo> AskHub(const HttpRequest& request) {
 }
 
 absl::Status DownloadChecked(const HttpRequest& request, std::string_view checksum,
-                             const fs::path& destination) {
+                             const fs::path& destination, const Reporter& reporter) {
   constexpr int kTries = 3;
   constexpr double kMegabyte = 1e6;
   const fs::path partial = destination.string() + ".incomplete";
   absl::Status status;
   for (int tries = 0; tries < kTries; ++tries) {
-    std::optional<ProgressBar> bar;
     status = HttpResume(request, partial, [&](int64_t done, int64_t total) {
-      if (total < kMegabyte) return;
-      if (!bar) bar.emplace("MB", total / kMegabyte, done / kMegabyte);
-      bar->Update(done / kMegabyte);
+      if (total >= kMegabyte) reporter.progress("MB", done / kMegabyte, total / kMegabyte);
     });
     if (absl::IsUnavailable(status)) continue;
     if (status.ok() && Matches(partial, checksum)) {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "core/base/reporter.h"
 #include "core/checkpoints/http.h"
 
 namespace plume {
@@ -23,6 +24,6 @@ absl::StatusOr<HubFileInfo> AskHub(const HttpRequest& request);
 // Resumes an earlier try if there was one. `destination` appears only whole and checked.
 // The caller keeps other processes away from it.
 absl::Status DownloadChecked(const HttpRequest& request, std::string_view checksum,
-                             const std::filesystem::path& destination);
+                             const std::filesystem::path& destination, const Reporter& reporter);
 
 }  // namespace plume

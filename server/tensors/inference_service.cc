@@ -41,9 +41,9 @@ void Describe(const TensorSpec& spec, const AxisLengths& fixed, Metadata::Tensor
 
 }  // namespace
 
-InferenceService::InferenceService(const Models& models, Engine& engine, const Gate& gate)
-    : max_reply_mib_(engine.call_limits().max_message_mib), gate_(gate) {
-  for (const ServedModel& model : models.all()) {
+InferenceService::InferenceService(Engine& engine, const CallGuard& guard)
+    : max_reply_mib_(engine.options().call_limits.max_message_mib), guard_(guard) {
+  for (const LoadedModel& model : engine.models().all()) {
     models_.push_back(model.encoder != nullptr ? ProteinTensorModel(model, engine)
                                                : StructureTensorModel(model, engine));
   }
@@ -91,7 +91,7 @@ grpc::Status InferenceService::ModelReady(grpc::ServerContext* /*context*/,
 grpc::Status InferenceService::ServerMetadata(grpc::ServerContext* context,
                                               const inference::ServerMetadataRequest* /*request*/,
                                               inference::ServerMetadataResponse* response) {
-  return gate_.Pass("ServerMetadata", *context, [&] {
+  return guard_.Pass("ServerMetadata", *context, [&] {
     response->set_name("plume");
     response->set_version(kVersion);
     return absl::OkStatus();
@@ -101,7 +101,7 @@ grpc::Status InferenceService::ServerMetadata(grpc::ServerContext* context,
 grpc::Status InferenceService::ModelMetadata(grpc::ServerContext* context,
                                              const inference::ModelMetadataRequest* request,
                                              Metadata* response) {
-  return gate_.Pass("ModelMetadata", *context, [&]() -> absl::Status {
+  return guard_.Pass("ModelMetadata", *context, [&]() -> absl::Status {
     PLUME_ASSIGN_OR_RETURN(const TensorModel* model, Find(request->name(), request->version()));
     response->set_name(model->name);
     response->add_versions(model->version);
@@ -121,7 +121,7 @@ grpc::Status InferenceService::ModelMetadata(grpc::ServerContext* context,
 grpc::Status InferenceService::ModelInfer(grpc::ServerContext* context,
                                           const inference::ModelInferRequest* request,
                                           inference::ModelInferResponse* response) {
-  return gate_.Pass("ModelInfer", *context, [&]() -> absl::Status {
+  return guard_.Pass("ModelInfer", *context, [&]() -> absl::Status {
     PLUME_ASSIGN_OR_RETURN(const TensorModel* model,
                            Find(request->model_name(), request->model_version()));
     PLUME_ASSIGN_OR_RETURN(

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "inference/open_inference.grpc.pb.h"
-#include "server/gate.h"
+#include "server/grpc/call_guard.h"
 #include "server/tensors/tensor_model.h"
 
 namespace plume {
@@ -13,7 +13,7 @@ namespace plume {
 // The Open Inference Protocol, for the protein models and the tensor operations.
 class InferenceService final : public inference::GRPCInferenceService::Service {
  public:
-  InferenceService(const Models& models, Engine& engine, const Gate& gate);
+  InferenceService(Engine& engine, const CallGuard& guard);
 
   void SetNotReady() { ready_ = false; }
 
@@ -39,7 +39,7 @@ class InferenceService final : public inference::GRPCInferenceService::Service {
 
   std::vector<TensorModel> models_;
   size_t max_reply_mib_;
-  const Gate& gate_;
+  const CallGuard& guard_;
   std::atomic<bool> ready_ = true;
 };
 

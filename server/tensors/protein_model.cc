@@ -2,6 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
+#include "core/tasks/embed/embed.h"
 #include "server/tensors/tensor_model.h"
 
 namespace plume {
@@ -85,7 +86,7 @@ void Store(const ProteinResult& result, size_t b, TensorCall& call) {
   if (auto* lengths = call.Output<int64_t>("lengths")) lengths[b] = result.residues.size();
 }
 
-absl::Status Run(const ServedModel& model, Engine& engine, TensorCall& call,
+absl::Status Run(const LoadedModel& model, Engine& engine, TensorCall& call,
                  absl::FunctionRef<absl::Status()> still_waiting) {
   if (call.Has("sequences") == call.Has("input_ids") ||
       (call.Has("attention_mask") && !call.Has("input_ids"))) {
@@ -94,11 +95,12 @@ absl::Status Run(const ServedModel& model, Engine& engine, TensorCall& call,
   const size_t batch = call.Length('B');
   if (batch == 0) return InvalidArgument("the batch is empty");
   PLUME_RETURN_IF_ERROR(engine.CheckCallSize(batch, 0));
-  PLUME_ASSIGN_OR_RETURN(const Query query, QueryOf(call, model.encoder->info()));
+  PLUME_ASSIGN_OR_RETURN(const Query query, QueryOf(call, model.info));
 
   // The reply is one padded tensor, so every sequence must be good and its length known up front.
   std::vector<std::string> spelled(call.Has("input_ids") ? batch : 0);
   std::vector<std::string_view> sequences(batch);
+  std::vector<ProteinJob> jobs;
   size_t characters = 0;
   size_t longest = 0;
   for (size_t b = 0; b < batch; ++b) {
@@ -107,10 +109,9 @@ absl::Status Run(const ServedModel& model, Engine& engine, TensorCall& call,
     }
     sequences[b] = spelled.empty() ? call.Strings("sequences")[b] : spelled[b];
     PLUME_RETURN_IF_ERROR(engine.CheckCallSize(batch, characters += sequences[b].size()));
-    const auto job =
-        ProteinJob::Plan(sequences[b], query, model.encoder->info(), engine.protein_limits());
+    auto job = ProteinJob::Plan(sequences[b], query, model.info, engine.options().limits);
     PLUME_RETURN_IF_ERROR(At(absl::StrCat("sequence ", b), job.status()));
-    longest = std::max(longest, job->length());
+    longest = std::max(longest, jobs.emplace_back(*std::move(job)).length());
   }
   PLUME_RETURN_IF_ERROR(call.SetLength('L', longest));
 
@@ -124,16 +125,19 @@ absl::Status Run(const ServedModel& model, Engine& engine, TensorCall& call,
     Store(*result, b++, call);
     return absl::OkStatus();
   };
-  PLUME_RETURN_IF_ERROR(engine.Compute(model, sequences, query, {deliver, still_waiting}));
-  call.SetReplyParameter("precision", model.description.precision());
+  PLUME_ASSIGN_OR_RETURN(const Admission::Ticket ticket,
+                         AdmitProteins(engine, model, sequences, query));
+  const auto planned = [&](size_t i) { return std::move(jobs[i]); };
+  PLUME_RETURN_IF_ERROR(RunProteinJobs(engine, model, batch, planned, deliver, still_waiting));
+  call.SetReplyParameter("precision", NameOf(model.precision));
   if (!notices.empty()) call.SetReplyParameter("notices", notices);
   return absl::OkStatus();
 }
 
 }  // namespace
 
-TensorModel ProteinTensorModel(const ServedModel& model, Engine& engine) {
-  const ModelInfo& info = model.encoder->info();
+TensorModel ProteinTensorModel(const LoadedModel& model, Engine& engine) {
+  const ModelInfo& info = model.info;
   Signature signature = {
       .inputs = {{"sequences", "BYTES", "B", /*optional=*/true},
                  {"input_ids", "INT64", "BT", /*optional=*/true},
@@ -150,7 +154,7 @@ TensorModel ProteinTensorModel(const ServedModel& model, Engine& engine) {
                                     : TensorSpec{"class_logits", "FP32", "BC"});
   }
   signature.outputs.push_back({"lengths", "INT64", "B"});
-  return {model.description.name(), model.description.revision(), std::move(signature),
+  return {model.name, model.files.folder.revision, std::move(signature),
           std::bind_front(Run, std::cref(model), std::ref(engine))};
 }
 

@@ -1,12 +1,13 @@
 #include <algorithm>
 
 #include "core/base/status.h"
+#include "core/tasks/structure/tokenize_structure.h"
 #include "server/tensors/tensor_model.h"
 
 namespace plume {
 namespace {
 
-absl::Status Run(const ServedModel& model, Engine& engine, TensorCall& call,
+absl::Status Run(const LoadedModel& model, Engine& engine, TensorCall& call,
                  absl::FunctionRef<absl::Status()> still_waiting) {
   const size_t length = call.Length('L');
   if (call.Length('B') == 0) return InvalidArgument("the batch is empty");
@@ -33,17 +34,17 @@ absl::Status Run(const ServedModel& model, Engine& engine, TensorCall& call,
     ++b;
     return absl::OkStatus();
   };
-  return engine.Tokenize(model, backbones, deliver, still_waiting);
+  return TokenizeStructures(engine, model, backbones, deliver, still_waiting);
 }
 
 }  // namespace
 
-TensorModel StructureTensorModel(const ServedModel& model, Engine& engine) {
+TensorModel StructureTensorModel(const LoadedModel& model, Engine& engine) {
   Signature signature = {
       .inputs = {{"coordinates", "FP32", "BLAX"}, {"residue_numbers", "INT64", "BL", true}},
       .outputs = {{"tokens", "INT64", "BL"}, {"latents", "FP32", "BLD"}},
-      .fixed_axes = {{'A', 3}, {'X', 3}, {'D', model.structure_encoder->latent_width()}}};
-  return {model.description.name(), model.description.revision(), std::move(signature),
+      .fixed_axes = {{'A', 3}, {'X', 3}, {'D', model.info.width}}};
+  return {model.name, model.files.folder.revision, std::move(signature),
           std::bind_front(Run, std::cref(model), std::ref(engine))};
 }
 

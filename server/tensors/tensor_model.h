@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "server/engine.h"
+#include "core/engine/engine.h"
 #include "server/tensors/tensor_call.h"
 
 namespace plume {
@@ -19,7 +19,7 @@ struct TensorModel {
 };
 
 // `model` and `engine` must outlive the result.
-TensorModel ProteinTensorModel(const ServedModel& model, Engine& engine);
-TensorModel StructureTensorModel(const ServedModel& model, Engine& engine);
+TensorModel ProteinTensorModel(const LoadedModel& model, Engine& engine);
+TensorModel StructureTensorModel(const LoadedModel& model, Engine& engine);
 
 }  // namespace plume

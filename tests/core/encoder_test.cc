@@ -14,8 +14,8 @@ EncoderInput Everything(const std::string& sequence) {
           .contacts = true};
 }
 
-Encoder::Results RunTiny(const std::vector<EncoderInput>& inputs, size_t threads = 2,
-                         int layers_before_stop = 100) {
+EncoderResults RunTiny(const std::vector<EncoderInput>& inputs, size_t threads = 2,
+                       int layers_before_stop = 100) {
   return RunBatch(Must(LoadFolder(kTinyModel)), inputs, threads, layers_before_stop);
 }
 
@@ -32,7 +32,7 @@ TEST_P(TinyEncoder, MatchesTransformersAtEveryLayer) {
   for (size_t i = 0; i < names.size(); ++i) {
     inputs[i] = Everything(recorded.Text(names[i] + "/sequence"));
   }
-  const Encoder::Results results = RunTiny(inputs);
+  const EncoderResults results = RunTiny(inputs);
   for (size_t i = 0; i < names.size(); ++i) {
     SCOPED_TRACE(names[i]);
     const EncoderOutput output = Must(results[i]);
@@ -55,7 +55,7 @@ TEST_P(TinyEncoder, GivesTheSameBitsAloneOrInABatchWithAnyThreads) {
       Everything(std::string(255, 'A')), Everything(std::string(310, 'Y')), Everything("AAAAA"),
       Everything("KA<mask>ISQ"), Everything(RandomProtein(191, 1))};
   for (const size_t threads : {1, 2, 7}) {
-    const Encoder::Results together = RunTiny(inputs, threads);
+    const EncoderResults together = RunTiny(inputs, threads);
     for (size_t i = 0; i < inputs.size(); ++i) {
       const EncoderOutput alone = Must(RunTiny({inputs[i]}, 3)[0]);
       EXPECT_TRUE(together[i]->layers == alone.layers);
@@ -71,9 +71,9 @@ TEST_P(TinyEncoder, AnOutputDoesNotDependOnWhatElseIsAskedFor) {
   const std::vector<EncoderInput> parts = {{.tokens = all.tokens, .layers = {2, 0}},
                                            {.tokens = all.tokens, .logits = true},
                                            {.tokens = all.tokens, .contacts = true}};
-  const Encoder::Results alone = {RunTiny({parts[0]})[0], RunTiny({parts[1]})[0],
-                                  RunTiny({parts[2]})[0]};
-  for (const Encoder::Results& results : {alone, RunTiny(parts)}) {
+  const EncoderResults alone = {RunTiny({parts[0]})[0], RunTiny({parts[1]})[0],
+                                RunTiny({parts[2]})[0]};
+  for (const EncoderResults& results : {alone, RunTiny(parts)}) {
     EXPECT_TRUE(results[0]->layers == std::vector({expected.layers[2], expected.layers[0]}));
     EXPECT_TRUE(results[1]->logits == expected.logits);
     EXPECT_TRUE(results[2]->contacts == expected.contacts);
@@ -124,7 +124,7 @@ TEST_P(TinyEncoder, AccumulatedContactsEqualTheLibraryCall) {
 TEST_P(TinyEncoder, ASingleTokensLogitsAreItsRowOfAllLogits) {
   const EncoderInput whole = Everything(RandomProtein(90, 1));
   const EncoderInput single = {.tokens = whole.tokens, .logits = true, .only_token = 70};
-  const Encoder::Results mixed = RunTiny({single, whole});
+  const EncoderResults mixed = RunTiny({single, whole});
   EXPECT_TRUE(Must(mixed[0]).logits == Must(mixed[1]).logits.row(70));
   EXPECT_TRUE(Must(RunTiny({single, single})[1]).logits == Must(mixed[0]).logits);
 }
@@ -137,7 +137,7 @@ TEST_P(TinyEncoder, ReturnsOnlyTheReductionsThatAreAskedFor) {
                           .top_pairs = PairChoice{1, 6}};
   reduced.token_weights[5] = 2;
   reduced.token_weights[90] = -1;
-  const Encoder::Results results = RunTiny({whole, reduced});
+  const EncoderResults results = RunTiny({whole, reduced});
   const EncoderOutput all = Must(results[0]);
   const EncoderOutput few = Must(results[1]);
   EXPECT_TRUE(few.layers.empty() && few.contacts.size() == 0 && few.logits.size() == 0);

@@ -193,8 +193,8 @@ TEST(HubOptions, FollowTheEnvironment) {
   setenv("HF_TOKEN", "given", 1);
   setenv("HF_ENDPOINT", "https://mirror.example", 1);
   setenv("HF_HUB_OFFLINE", "true", 1);
-  EXPECT_THAT(HubOptions::FromEnvironment(),
-              testing::FieldsAre("/models", "https://mirror.example", "given", true, false));
+  EXPECT_THAT(HubOptions::FromEnvironment(), testing::FieldsAre("/models", "https://mirror.example",
+                                                                "given", true, false, testing::_));
 }
 
 }  // namespace

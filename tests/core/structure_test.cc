@@ -18,11 +18,12 @@ WeightFiles TinyFiles() {
 
 absl::StatusOr<StructureTokens> Encode(const Backbone& backbone, size_t threads = 1) {
   ThreadPool pool(threads);
-  StructureEncoder encoder(Must(LoadStructureWeights(TinyFiles(), pool)), pool);
-  return encoder.Tokenize(backbone, [](size_t /*rows*/, absl::FunctionRef<void()> piece) {
-    piece();
-    return absl::OkStatus();
-  });
+  const StructureEncoder encoder(Must(LoadStructureWeights(TinyFiles(), pool)), pool);
+  return encoder.Tokenize(backbone,
+                          [&](size_t /*rows*/, absl::FunctionRef<void(ThreadPool&)> piece) {
+                            piece(pool);
+                            return absl::OkStatus();
+                          });
 }
 
 TEST(RelativePositions, ClampsTheKeyMinusTheQueryAndSkipsThePaddingRow) {

@@ -17,7 +17,7 @@
 #include "core/checkpoints/torch_archive.h"
 #include "core/model/transformer_config.h"
 #include "core/sequences/protein.h"
-#include "server/queries.h"
+#include "server/handlers/queries.h"
 #include "server/tensors/operations.h"
 
 namespace plume {

@@ -20,7 +20,7 @@ for source in tests/fuzz/fuzz_targets.cc client/formats/{fasta_reader,line_reade
   core/sequences/protein.cc core/contacts/attention_contact_prediction.cc \
   core/tasks/labels/{layers,scorers,selectors,xml_attention}.cc core/backend/cpu/kernels/{matmul,product}.cc \
   core/base/{aligned_buffer,status}.cc core/tasks/structure/relative_position_embedding.cc \
-  server/queries.cc server/tensors/{label_operations,operations,tensor_call}.cc; do
+  server/handlers/queries.cc server/tensors/{label_operations,operations,tensor_call}.cc; do
   echo "$source" -o "$work/$(basename "$source").o"
 done | xargs -P "$(nproc)" -L 1 "$clang" "${flags[@]}" -c
 read -ra linked < <("$libraries/bin/pkg-config" --libs grpc++ protobuf zlib miniz libhwy)

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "absl/strings/str_replace.h"
+#include "core/sequences/protein.h"
 #include "tests/support/checkpoint.h"
 #include "tests/support/service.h"
 

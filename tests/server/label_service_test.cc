@@ -23,8 +23,7 @@ TEST(Annotate, ManyLabelsArriveInPartsAndDoNotDependOnBatchMates) {
   const std::string folder = NewFolder();
   ASSERT_THAT(SaveHead(stored, folder), IsOk());
 
-  const TestService service(
-      {.heads = {folder}, .listen = "127.0.0.1:0", .limits = {.max_result_mib = 1}});
+  const TestService service({.heads = {folder}, .limits = {.max_result_mib = 1}});
   v1::AnnotateRequest request;
   request.set_top(kLabels + 1);
   request.set_attention(true);

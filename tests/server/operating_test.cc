@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "client/rpc/connection.h"
-#include "server/security.h"
+#include "server/grpc/security.h"
 #include "tests/support/checkpoint.h"
 #include "tests/support/process.h"
 #include "tests/support/service.h"

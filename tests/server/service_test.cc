@@ -12,8 +12,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-ServerOptions OnLoopback() { return {.models = {kTinyModel}, .listen = "127.0.0.1:0"}; }
-
 TEST(Service, LongProteinsMatchTransformersUnderEachPolicy) {
   const TestService service;
   const Recorded recorded("tiny_outputs");
@@ -158,10 +156,8 @@ TEST(Service, ListsItsModelsAndRefusesWhatOneLacks) {
 
 TEST(Service, LargeResultsReachADefaultClientWithTheSameBitsAsInProcess) {
   const TestService local({.models = {kTinyModel}, .threads = 1, .batch_tokens = 1});
-  ServerOptions options = OnLoopback();
-  options.threads = 3;
-  options.batch_tokens = 5000;
-  const TestService remote(options);
+  const TestService remote(
+      {.models = {kTinyModel}, .threads = 3, .workers = 2, .batch_tokens = 5000});
   const std::vector<std::string> batch = {"MKT", RandomProtein(6000, 1), RandomProtein(300, 2)};
   const auto expect_same = [&](const auto& request, const std::string& large_tensor) {
     const auto replies = Must(remote.Call(request, batch));
@@ -178,7 +174,7 @@ TEST(Service, LargeResultsReachADefaultClientWithTheSameBitsAsInProcess) {
 }
 
 TEST(Service, ConcurrentCallsGetTheirOwnResults) {
-  const TestService service(OnLoopback());
+  const TestService service;
   const auto embed = [&](unsigned seed) {
     return Floats(service.One(EmbedRequest(), RandomProtein(20 + 13 * seed, seed)), "embeddings");
   };
@@ -189,7 +185,7 @@ TEST(Service, ConcurrentCallsGetTheirOwnResults) {
 }
 
 TEST(Service, WorksOnAfterACallIsCancelled) {
-  const TestService service(OnLoopback());
+  const TestService service;
   v1::EmbedRequest request;
   for (int i = 0; i < 2000; ++i) request.add_sequences(RandomProtein(1000, i));
   grpc::ClientContext context;
@@ -216,7 +212,7 @@ std::string RawCall(const TestService& service, const std::string& method,
 }
 
 TEST(Server, HasStandardHealthAndReflection) {
-  const TestService service(OnLoopback());
+  const TestService service;
   const std::string serving = "\x08\x01";
   EXPECT_EQ(RawCall(service, "/grpc.health.v1.Health/Check", ""), serving);
   EXPECT_EQ(RawCall(service, "/grpc.health.v1.Health/Check", "\x0a\x15plume.v1.PlumeService"),
@@ -228,11 +224,10 @@ TEST(Server, HasStandardHealthAndReflection) {
 }
 
 TEST(Server, RefusesAnAddressThatIsTakenOrMalformed) {
-  const TestService first(OnLoopback());
+  const TestService first;
   for (const std::string& address : {first.server().addresses().service, std::string("127.0.0.1"),
                                      std::string("127.0.0.1:70000")}) {
-    EXPECT_THAT(Server::Start({.models = {kTinyModel}, .listen = address}),
-                FailsWith("cannot listen"));
+    EXPECT_THAT(Server::Start({{.models = {kTinyModel}}, address}), FailsWith("cannot listen"));
   }
 }
 

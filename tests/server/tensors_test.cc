@@ -37,8 +37,7 @@ class Tensors : public testing::Test {
   }
 
   Recorded recorded_{"contact_gradients"};
-  TestService service_{
-      {.models = {kTinyModel}, .listen = "127.0.0.1:0", .call_limits = {.max_message_mib = 1}}};
+  TestService service_{{.models = {kTinyModel}, .call_limits = {.max_message_mib = 1}}};
   std::unique_ptr<inference::GRPCInferenceService::Stub> stub_ =
       inference::GRPCInferenceService::NewStub(service_.channel());
 };

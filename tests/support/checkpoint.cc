@@ -1,11 +1,12 @@
 #include "tests/support/checkpoint.h"
 
 #include <deque>
+#include <future>
 #include <ranges>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
-#include "core/backend/cpu/cpu_encoder.h"
+#include "core/backend/cpu/cpu_backend.h"
 #include "core/base/status.h"
 #include "tests/support/support.h"
 
@@ -64,10 +65,13 @@ std::vector<absl::StatusOr<EncoderOutput>> RunBatch(const Transformer& model,
                                                     size_t threads, int layers_before_stop) {
   std::vector<const EncoderInput*> batch(inputs.size());
   std::ranges::transform(inputs, batch.begin(), [](const EncoderInput& input) { return &input; });
-  ThreadPool pool(threads);
-  return Must(MakeCpuEncoder(model, Precision::kFloat32, pool))->Run(batch, [&] {
-    return layers_before_stop-- == 0;
-  });
+  std::promise<EncoderResults> results;
+  const auto backend = Must(CpuBackend::Create({.threads = threads}));
+  const auto encoder = Must(backend->Load(model));
+  backend->Submit(backend->capacity().workers - 1,
+                  {encoder.get(), batch, [&] { return layers_before_stop-- == 0; },
+                   [&](EncoderResults done) { results.set_value(std::move(done)); }});
+  return results.get_future().get();
 }
 
 std::string SafetensorsFile(const std::string& header, const std::string& data) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/backend/encoder.h"
+#include "core/backend/batch.h"
 #include "core/model/load_transformer.h"
 
 namespace plume {

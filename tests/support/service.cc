@@ -28,11 +28,10 @@ std::vector<float> Sampled(const Reply& reply, const std::string& tensor, size_t
 
 }  // namespace
 
-TestService::TestService(const ServerOptions& options)
-    : server_(Must(Server::Start(options))),
-      channel_(options.listen.empty() ? server_->InProcessChannel()
-                                      : grpc::CreateChannel(server_->addresses().service,
-                                                            grpc::InsecureChannelCredentials())),
+TestService::TestService(const EngineOptions& options)
+    : server_(Must(Server::Start({options, "127.0.0.1:0"}))),
+      channel_(
+          grpc::CreateChannel(server_->addresses().service, grpc::InsecureChannelCredentials())),
       client_(channel_) {}
 
 absl::StatusOr<inference::ModelInferResponse> TestService::Infer(

@@ -6,16 +6,15 @@
 
 #include "client/rpc/client.h"
 #include "inference/open_inference.pb.h"
-#include "server/server.h"
+#include "server/grpc/server.h"
 #include "tests/support/support.h"
 
 namespace plume {
 
-// A real server, and a client with gRPC's default limits.
+// A real server on loopback, and a client with gRPC's default limits.
 class TestService {
  public:
-  // Calls go over a socket if options.listen is set.
-  explicit TestService(const ServerOptions& options = {.models = {kTinyModel}});
+  explicit TestService(const EngineOptions& options = {.models = {kTinyModel}});
 
   template <typename Request>
   absl::StatusOr<std::vector<Reply>> Call(Request request,

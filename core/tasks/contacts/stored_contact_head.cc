@@ -11,10 +11,13 @@ StoredHead ToStored(const ContactHead& head, size_t layers) {
   return stored;
 }
 
-absl::StatusOr<ContactHead> ContactHeadFrom(StoredHead stored, size_t layers, size_t heads) {
-  PLUME_ASSIGN_OR_RETURN(const Matrix weight, stored.Take("weight", layers, heads));
+absl::Status AttachContactHead(StoredHead stored, Transformer& model, LoadedHead& /*loaded*/) {
+  PLUME_ASSIGN_OR_RETURN(const Matrix weight,
+                         stored.Take("weight", model.info.layers, model.info.heads));
   PLUME_ASSIGN_OR_RETURN(const Matrix bias, stored.Take("bias", 1, 1));
-  return ContactHead{{weight.data(), weight.data() + weight.size()}, bias(0, 0)};
+  model.contact_head = {{weight.data(), weight.data() + weight.size()}, bias(0, 0)};
+  model.info.contacts = absl::OkStatus();
+  return absl::OkStatus();
 }
 
 }  // namespace plume

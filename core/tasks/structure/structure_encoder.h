@@ -8,7 +8,6 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "core/base/aligned_buffer.h"
 #include "core/tasks/structure/neighbours.h"
 #include "core/tasks/structure/structure_weights.h"
 
@@ -23,21 +22,20 @@ struct StructureTokens {
 
 class StructureEncoder {
  public:
-  // Runs one piece of the work, of about `rows` rows, when the thread pool is free, or else fails.
-  using RunPiece = absl::FunctionRef<absl::Status(size_t rows, absl::FunctionRef<void()> piece)>;
+  // Runs one piece of the work, of about `rows` rows, when some threads are free, or else fails.
+  using RunPiece =
+      absl::FunctionRef<absl::Status(size_t rows, absl::FunctionRef<void(ThreadPool&)> piece)>;
 
   static constexpr size_t kNeighbours = 16;
 
-  // Uses `pool`, which must outlive the encoder.
   StructureEncoder(StructureWeights weights, ThreadPool& pool);
 
   size_t layers() const { return weights_.blocks.size(); }
   size_t heads() const { return weights_.blocks[0].attention.heads(); }
   size_t latent_width() const { return weights_.to_latent.outputs(); }
 
-  // Memory beyond the result does not grow with the chain. Calls may overlap if their pieces do
-  // not.
-  absl::StatusOr<StructureTokens> Tokenize(const Backbone& backbone, RunPiece run);
+  // Memory beyond the result does not grow with the chain. Thread-safe.
+  absl::StatusOr<StructureTokens> Tokenize(const Backbone& backbone, RunPiece run) const;
 
  private:
   // The neighbourhoods of consecutive frames. Slot 0 of each is its centre.
@@ -49,20 +47,17 @@ class StructureEncoder {
 
   // [count, width]: the state of each centre after both blocks.
   MatrixView Encode(std::span<const Frame> frames, const NeighbourGrid& grid, size_t first,
-                    size_t count);
+                    size_t count, ThreadPool& pool) const;
 
   // Completes a block for the first slots of each neighbourhood, whose states are `x`.
-  void AttendAndFeedForward(const GeometricBlock& block, const Neighbourhoods& hoods, MatrixView x);
+  static void AttendAndFeedForward(const GeometricBlock& block, const Neighbourhoods& hoods,
+                                   MatrixView x, ThreadPool& pool);
 
-  StructureTokens Quantise(ConstMatrixView states);
+  StructureTokens Quantise(ConstMatrixView states, ThreadPool& pool) const;
 
   const StructureWeights weights_;
-  ThreadPool& pool_;
   // The first block's input depends on the offset alone, and so does its projection: [66, ...].
   Matrix first_projections_;
-  AlignedBuffer<float> residual_;
-  AlignedBuffer<float> narrow_;
-  AlignedBuffer<float> wide_;
   StructureTokens unframed_;
 };
 

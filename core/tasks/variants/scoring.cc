@@ -4,86 +4,107 @@
 #include <map>
 
 #include "core/base/status.h"
-#include "core/inference/pipeline.h"
+#include "core/engine/pipeline.h"
+#include "core/tasks/variants/variants.h"
 
 namespace plume {
 namespace {
 
-// One run of the model, and the sites that are read from it.
-struct Pass {
-  size_t start;
-  std::vector<size_t> sites;
-};
-
 using LogitsBySite = std::map<size_t, Eigen::RowVectorXf>;
 
-std::vector<Pass> Plan(const LogitsBySite& sites, size_t length, size_t width,
-                       ScoringMethod method) {
-  std::vector<Pass> passes;
-  for (const auto& [site, logits] : sites) {
-    const size_t start = std::min(site - std::min(site, width / 2), length - width);
-    if (method == ScoringMethod::kMaskedMarginals || passes.empty() ||
-        passes.back().start != start) {
-      passes.push_back({start});
+// Fills in the logits of the sites that `logits` has as its keys.
+class SiteJob {
+ public:
+  SiteJob(std::span<const Token> wild_type, size_t window, ScoringMethod method,
+          LogitsBySite& logits, absl::FunctionRef<void(size_t, size_t)> progress)
+      : wild_type_(wild_type),
+        width_(std::min(wild_type.size(), window)),
+        masked_(method == ScoringMethod::kMaskedMarginals),
+        logits_(logits),
+        progress_(progress) {
+    for (const auto& [site, unknown] : logits) {
+      const size_t start = std::min(site - std::min(site, width_ / 2), wild_type.size() - width_);
+      if (masked_ || passes_.empty() || passes_.back().start != start) passes_.push_back({start});
+      passes_.back().sites.push_back(site);
     }
-    passes.back().sites.push_back(site);
   }
-  return passes;
-}
 
-EncoderInput InputOf(const Pass& pass, std::span<const Token> window, ScoringMethod method) {
-  EncoderInput input = {.tokens = WithEnds(window), .logits = true};
-  const size_t token = pass.sites[0] - pass.start + 1;
-  if (pass.sites.size() == 1) input.only_token = token;
-  if (method == ScoringMethod::kMaskedMarginals) input.tokens[token] = kMaskToken;
-  return input;
+  size_t pass_count() const { return passes_.size(); }
+
+  EncoderInput Input(size_t pass) const {
+    const auto& [start, sites] = passes_[pass];
+    EncoderInput input = {.tokens = WithEnds(wild_type_.subspan(start, width_)), .logits = true};
+    const size_t token = sites[0] - start + 1;
+    if (sites.size() == 1) input.only_token = token;
+    if (masked_) input.tokens[token] = kMaskToken;
+    return input;
+  }
+
+  void Add(size_t pass, const EncoderOutput& output) {
+    const auto& [start, sites] = passes_[pass];
+    for (const size_t site : sites)
+      logits_[site] = output.logits.row(sites.size() == 1 ? 0 : site - start + 1);
+    progress_(sites_done_ += sites.size(), logits_.size());
+  }
+
+ private:
+  // One run of the model, and the sites that are read from it.
+  struct Pass {
+    size_t start;
+    std::vector<size_t> sites;
+  };
+
+  std::span<const Token> wild_type_;
+  size_t width_;
+  bool masked_;
+  LogitsBySite& logits_;
+  absl::FunctionRef<void(size_t, size_t)> progress_;
+  std::vector<Pass> passes_;
+  size_t sites_done_ = 0;
+};
+
+absl::StatusOr<float> Score(const absl::StatusOr<Variant>& variant,
+                            std::span<const Token> wild_type, const LogitsBySite& logits) {
+  PLUME_RETURN_IF_ERROR(variant.status());
+  // The softmax's denominator cancels.
+  double score = 0;
+  for (const auto& [site, to] : *variant)
+    score += logits.at(site)[to] - logits.at(site)[wild_type[site]];
+  return static_cast<float>(score);
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<absl::StatusOr<float>>> ScoreVariants(
-    std::span<const Token> wild_type, std::span<const absl::StatusOr<Variant>> variants,
-    ScoringMethod method, Encoder& encoder, Scheduler& scheduler, const ScoringWatcher& watcher) {
-  PLUME_RETURN_IF_ERROR(encoder.info().logits);
+absl::StatusOr<std::vector<ScoredVariant>> ScoreVariants(
+    Engine& engine, const LoadedModel& model, std::span<const Token> wild_type,
+    const VariantQuery& query, absl::FunctionRef<void(size_t sites_done, size_t sites)> progress,
+    StillWaiting still_waiting) {
+  PLUME_RETURN_IF_ERROR(model.info.logits);
+  const std::string letters = Letters(wild_type);
+  const auto all =
+      AllSubstitutions(query.variants.empty() ? letters : std::string_view(), query.offset);
+  std::vector<std::string_view> texts(query.variants.begin(), query.variants.end());
+  texts.insert(texts.end(), all.begin(), all.end());
+  PLUME_ASSIGN_OR_RETURN(const Admission::Ticket ticket,
+                         engine.Admit(wild_type.size() * texts.size()));
+
+  const std::vector<absl::StatusOr<Variant>> variants = ParseVariants(texts, letters, query.offset);
   LogitsBySite logits;
   for (const absl::StatusOr<Variant>& variant : variants) {
     for (const Substitution& change : variant.value_or(Variant())) logits[change.position];
   }
-  const size_t width = std::min(wild_type.size(), encoder.info().window_residues);
-  const std::vector<Pass> passes = Plan(logits, wild_type.size(), width, method);
+  const auto plan = [&](size_t /*index*/) {
+    return SiteJob(wild_type, model.info.window_residues, query.method, logits, progress);
+  };
+  const auto check = [](const absl::StatusOr<SiteJob>& job) { return job.status(); };
+  PLUME_RETURN_IF_ERROR(
+      Pipeline<SiteJob>(engine.scheduler(), *model.encoder).Run(1, plan, check, still_waiting));
 
-  Scheduler::Queue queue(scheduler, encoder);
-  size_t pushed = 0;
-  size_t sites_done = 0;
-  for (const Pass& pass : passes) {
-    std::vector<EncoderInput> inputs;
-    while (pushed < passes.size() &&
-           queue.tokens() + inputs.size() * (width + 2) < LookaheadTokens(scheduler)) {
-      const Pass& next = passes[pushed++];
-      inputs.push_back(InputOf(next, wild_type.subspan(next.start, width), method));
-    }
-    queue.Push(std::move(inputs));
-    PLUME_RETURN_IF_ERROR(queue.Await(watcher.still_waiting));
-    PLUME_ASSIGN_OR_RETURN(const EncoderOutput output, queue.Pop());
-    for (const size_t site : pass.sites) {
-      logits[site] = output.logits.row(pass.sites.size() == 1 ? 0 : site - pass.start + 1);
-    }
-    PLUME_RETURN_IF_ERROR(watcher.progress(sites_done += pass.sites.size(), logits.size()));
-  }
-
-  std::vector<absl::StatusOr<float>> scores;
-  for (const absl::StatusOr<Variant>& variant : variants) {
-    if (!variant.ok()) {
-      scores.emplace_back(variant.status());
-      continue;
-    }
-    // The softmax's denominator cancels.
-    double score = 0;
-    for (const auto& [position, to] : *variant)
-      score += logits[position][to] - logits[position][wild_type[position]];
-    scores.emplace_back(static_cast<float>(score));
-  }
-  return scores;
+  std::vector<ScoredVariant> scored;
+  scored.reserve(texts.size());
+  for (size_t i = 0; i < texts.size(); ++i)
+    scored.push_back({std::string(texts[i]), Score(variants[i], wild_type, logits)});
+  return scored;
 }
 
 }  // namespace plume

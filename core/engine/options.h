@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "core/backend/precision.h"
+#include "core/base/reporter.h"
+#include "core/engine/admission.h"
+
+namespace plume {
+
+inline constexpr const char* kDefaultModel = "facebook/esm2_t33_650M_UR50D";
+
+struct ProteinLimits {
+  size_t max_residues = 65536;
+  size_t max_result_mib = 256;
+};
+
+struct CallLimits {
+  size_t max_sequences = 10'000;
+  size_t max_residues = 2'000'000;
+  size_t max_message_mib = 256;
+};
+
+struct EngineOptions {
+  // Folders or hub ids. Empty for those of the heads, or kDefaultModel.
+  std::vector<std::string> models;
+  std::vector<std::string> heads;  // Folders.
+  size_t threads = 0;              // 0 for as many as there are CPUs to run them.
+  size_t workers = 0;              // 0 for one to every two cores.
+  std::string instruction_set;     // Empty for the CPU's best.
+  Precision precision = Precision::kFloat32;
+  size_t batch_tokens = 0;  // 0 for what suits the back end.
+  // Runs a full batch on every worker, so that the first call finds the workspaces allocated and a
+  // model that cannot compute is never reported ready.
+  bool warm_up = false;
+  ProteinLimits limits;
+  CallLimits call_limits;
+  AdmissionLimits admission;
+  Reporter reporter;
+};
+
+}  // namespace plume
