@@ -1,5 +1,7 @@
 #include "client/job_flags.h"
 
+#include "client/rpc/client.h"
+#include "client/rpc/local_service.h"
 #include "core/base/status.h"
 #include "core/tasks/catalogue.h"
 #include "server/commands.h"
@@ -68,16 +70,19 @@ void JobFlags::AddResumableOutput(const char* help) {
       ->excludes(resume);
 }
 
-absl::StatusOr<Connection> JobFlags::Reach(std::unique_ptr<Server>& server) {
-  if (!remote_.servers.empty()) return ConnectTo(remote_);
+absl::StatusOr<std::unique_ptr<Service>> JobFlags::Reach() {
+  if (!remote_.servers.empty()) {
+    PLUME_ASSIGN_OR_RETURN(Connection connection, ConnectTo(remote_));
+    return std::make_unique<Client>(std::move(connection));
+  }
   if (options_.head.empty() && default_model_.empty())
     return InvalidArgument("give --head, or --server");
   if (!options_.head.empty()) local_.heads = {options_.head};
   if (!options_.model.empty() || options_.head.empty()) {
     local_.models = {options_.model.empty() ? default_model_ : options_.model};
   }
-  PLUME_ASSIGN_OR_RETURN(server, Server::Start({local_, ""}));
-  return Connection{server->InProcessChannel()};
+  PLUME_ASSIGN_OR_RETURN(auto engine, Engine::Start(local_, AllTasks()));
+  return std::make_unique<LocalService>(std::move(engine));
 }
 
 std::shared_ptr<JobFlags> FastaJobFlags(CLI::App& command, const char* output_help) {

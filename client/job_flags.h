@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "client/commands/job.h"
+#include "client/rpc/connection.h"
 #include "core/engine/engine.h"
-#include "server/grpc/server.h"
 #include "server/options.h"
 
 namespace plume {
@@ -30,13 +30,11 @@ class JobFlags {
   template <typename Options>
   absl::Status Run(absl::Status (*command)(const JobOptions&, const Options&, const Connect&),
                    const Options& options) {
-    std::unique_ptr<Server> server;
-    return command(options_, options, [&] { return Reach(server); });
+    return command(options_, options, [&] { return Reach(); });
   }
 
  private:
-  // Starts `server` unless there is a remote one.
-  absl::StatusOr<Connection> Reach(std::unique_ptr<Server>& server);
+  absl::StatusOr<std::unique_ptr<Service>> Reach();
 
   CLI::App& command_;
   std::string default_model_;

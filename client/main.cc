@@ -12,6 +12,7 @@
 #include "client/contact_commands.h"
 #include "client/job_flags.h"
 #include "client/label_commands.h"
+#include "client/rpc/client.h"
 #include "core/base/status.h"
 #include "core/tasks/structure/tokenize_structure.h"
 #include "server/commands.h"
@@ -101,7 +102,7 @@ Action DefineModels(CLI::App& command) {
   AddRemoteFlags(command, *remote, "The server to ask")->default_val(kDefaultAddress);
   return [=]() -> absl::Status {
     PLUME_ASSIGN_OR_RETURN(const Connection connection, ConnectTo(*remote));
-    PLUME_ASSIGN_OR_RETURN(const v1::ListModelsResponse listed, ListModels(connection));
+    PLUME_ASSIGN_OR_RETURN(const v1::ListModelsResponse listed, Client(connection).ListModels());
     std::cout << "name\tlayers\twidth\trevision\n";
     for (const v1::Model& model : listed.models()) {
       std::cout << absl::StreamFormat("%s\t%d\t%d\t%s\n", model.name(), model.layers(),

@@ -19,7 +19,7 @@ class ArrayOutput final : public Output {
     ElementType type = ElementType::kFloat32;
     if (tensor->data_type() == v1::DATA_TYPE_FLOAT16) type = ElementType::kFloat16;
     if (tensor->data_type() == v1::DATA_TYPE_INT32) type = ElementType::kInt32;
-    if (!metadata_.contains("model")) Describe(reply.provenance, *tensor);
+    if (!metadata_.contains("model")) Describe(*reply.provenance, *tensor);
     return writer_->Add(record, {.type = type,
                                  .shape = {tensor->shape().begin(), tensor->shape().end()},
                                  .bytes = tensor->data()});

@@ -16,7 +16,7 @@ absl::Status AddClassRows(bool all_classes, const RecordInfo& record, const Repl
   const std::vector<float> probabilities =
       linked.ok() ? ValuesOf<float>(**linked) : std::vector<float>();
   const bool per_residue = tensor->shape_size() == 2;
-  const bool exclusive = reply.provenance.model().class_link() == "softmax";
+  const bool exclusive = reply.provenance->model().class_link() == "softmax";
   const size_t classes = tensor->column_labels_size();
   for (size_t row = 0; row * classes < logits.size(); ++row) {
     const auto own = std::span(logits).subspan(row * classes, classes);

@@ -41,8 +41,7 @@ std::string Identity(const v1::Model& model) {
 
 // The one that is named, or else the first that can do the job and has its head.
 absl::StatusOr<v1::Model> ChooseModel(const JobOptions& options, const Job& job,
-                                      const Connection& connection) {
-  PLUME_ASSIGN_OR_RETURN(const v1::ListModelsResponse listed, ListModels(connection));
+                                      const v1::ListModelsResponse& listed) {
   const auto& [name, head] = std::tie(options.model, options.head);
   const auto is_wanted = [&](const v1::Head& fitted) {
     return fitted.name() == options.head && fitted.kind() == job.head_kind;
@@ -88,13 +87,6 @@ class Run {
     return absl::OkStatus();
   }
 
-  absl::Status CheckOrigin(const Reply& reply) const {
-    if (!reply.provenance.has_model() || Identity(reply.provenance.model()) == model_)
-      return absl::OkStatus();
-    return absl::FailedPreconditionError("the servers have different models: " + model_ + " and " +
-                                         Identity(reply.provenance.model()));
-  }
-
   absl::Status Consume(const Record& record, const Reply& reply) {
     const v1::Result& result = reply.result;
     const auto [key, clashing_line] = keys_.Assign(record.header, record.line);
@@ -102,6 +94,7 @@ class Run {
         result.has_error() || !result.notices().empty()) {
       bar_.Hide();
     }
+    PLUME_RETURN_IF_ERROR(CheckOrigin(record, key, reply));
     if (clashing_line != 0) {
       messages_.Warn("same name", record, key,
                      absl::StrCat("the records on lines ", clashing_line, " and ", record.line,
@@ -109,13 +102,6 @@ class Run {
     }
     if (!record.warning.empty()) messages_.Warn("header", record, key, record.warning);
     for (const v1::Notice& notice : result.notices()) messages_.Notice(notice, record, key);
-
-    if (const std::string& set = reply.provenance.instruction_set();
-        !set.empty() && instruction_sets_.insert(set).second && instruction_sets_.size() > 1) {
-      messages_.Say(
-          "warning", record, key,
-          "computed with " + set + ", unlike earlier records, so the last bits may differ");
-    }
 
     ++records_;
     if (result.has_error()) {
@@ -155,7 +141,25 @@ class Run {
   }
 
  private:
+  absl::Status CheckOrigin(const Record& record, std::string_view key, const Reply& reply) {
+    if (reply.provenance == nullptr || reply.provenance == checked_) return absl::OkStatus();
+    checked_ = reply.provenance;
+    if (const std::string other = Identity(checked_->model()); other != model_) {
+      return absl::FailedPreconditionError("the servers have different models: " + model_ +
+                                           " and " + other);
+    }
+    const std::string& set = checked_->instruction_set();
+    if (instruction_sets_.insert(set).second && instruction_sets_.size() > 1) {
+      bar_.Hide();
+      messages_.Say(
+          "warning", record, key,
+          "computed with " + set + ", unlike earlier records, so the last bits may differ");
+    }
+    return absl::OkStatus();
+  }
+
   const Job& job_;
+  std::shared_ptr<const v1::Provenance> checked_;
   std::string model_;
   std::set<std::string> instruction_sets_;
   Messages messages_;
@@ -167,13 +171,6 @@ class Run {
 };
 
 }  // namespace
-
-absl::StatusOr<v1::ListModelsResponse> ListModels(const Connection& connection) {
-  auto listed = Client(connection.channel, connection.token).ListModels();
-  if (!absl::IsUnavailable(listed.status())) return listed;
-  return At("no Plume server answers at " + connection.servers + ", or it differs in TLS",
-            listed.status());
-}
 
 absl::Status RunFastaJob(const JobOptions& options, const Job& job, const Connect& connect) {
   PLUME_ASSIGN_OR_RETURN(const size_t total_residues, CountResidues(options.fasta));
@@ -187,29 +184,33 @@ absl::Status RunFastaJob(const JobOptions& options, const Job& job, const Connec
 absl::Status RunJob(const JobOptions& options, const Job& job, const JobInput& input,
                     const Connect& connect) {
   RecordReader& reader = input.reader;
-  PLUME_ASSIGN_OR_RETURN(const Connection connection, connect());
-  const Client client(connection.channel, connection.token);
-  PLUME_ASSIGN_OR_RETURN(const v1::Model model, ChooseModel(options, job, connection));
+  PLUME_ASSIGN_OR_RETURN(const std::unique_ptr<Service> service, connect());
+  PLUME_ASSIGN_OR_RETURN(const v1::ListModelsResponse listed, service->ListModels());
+  PLUME_ASSIGN_OR_RETURN(const v1::Model model, ChooseModel(options, job, listed));
   const std::string identity = Identity(model);
 
   std::unique_ptr<Journal> journal;
   if (options.journal && !options.output.empty()) {
-    PLUME_ASSIGN_OR_RETURN(journal,
-                           Journal::Open(options.output, options.resume, identity, job.options));
+    PLUME_ASSIGN_OR_RETURN(journal, Journal::Open(options.output, options.resume, identity,
+                                                  job.options + job.request->SerializeAsString()));
     PendingFile::RemoveLeftovers(options.output);
   }
   Run run(job, identity, input);
   if (options.resume && journal != nullptr) PLUME_RETURN_IF_ERROR(run.Replay(*journal, reader));
 
   // Replicas may call their default model by different names.
-  const std::string& name = options.head.empty() ? options.model : model.name();
+  if (const auto* field = job.request->GetDescriptor()->FindFieldByName("model")) {
+    job.request->GetReflection()->SetString(job.request.get(), field,
+                                            options.head.empty() ? options.model : model.name());
+  }
   absl::Status status = StreamRecords(
-      reader, WithRetries(job.make_call(client, name), absl::Seconds(options.retry_seconds)),
-      job.batch_bytes, options.in_flight > 0 ? options.in_flight : 2 * connection.replicas,
+      reader,
+      WithRetries(CallWith(*service, *job.request, job.on_progress),
+                  absl::Seconds(options.retry_seconds)),
+      job.batch_bytes, options.in_flight > 0 ? options.in_flight : 2 * service->replicas(),
       [&](const Record& record, const Reply& reply) {
-        PLUME_RETURN_IF_ERROR(run.CheckOrigin(reply));
-        if (journal != nullptr) PLUME_RETURN_IF_ERROR(journal->Append(record.sequence, reply));
-        return run.Consume(record, reply);
+        PLUME_RETURN_IF_ERROR(run.Consume(record, reply));
+        return journal != nullptr ? journal->Append(record.sequence, reply) : absl::OkStatus();
       });
   if (status.ok()) return run.Finish(options.output, journal.get());
   if (journal == nullptr || !journal->worth_keeping()) return status;

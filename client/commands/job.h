@@ -10,8 +10,6 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
 #include "client/formats/array_writer.h"
-#include "client/rpc/client.h"
-#include "client/rpc/connection.h"
 #include "client/rpc/record_stream.h"
 
 namespace plume {
@@ -30,7 +28,7 @@ struct JobOptions {
 
 // Reaches the service. Called once the input and output are known to be usable, since it may have a
 // model to download and load.
-using Connect = std::function<absl::StatusOr<Connection>()>;
+using Connect = std::function<absl::StatusOr<std::unique_ptr<Service>>()>;
 
 // Where the good results go.
 class Output {
@@ -44,23 +42,15 @@ class Output {
 };
 
 struct Job {
-  // Once `request` is complete but for its sequences and its model, which is chosen later.
   template <typename Request>
-  void SetRequest(const Request& request) {
-    make_call = [request](const Client& client, [[maybe_unused]] const std::string& model) {
-      if constexpr (requires { request.model(); }) {
-        Request named = request;
-        named.set_model(model);
-        return CallWith(client, named);
-      } else {
-        return CallWith(client, request);
-      }
-    };
-    options += request.SerializeAsString();
+  void SetRequest(const Request& given) {
+    request = std::make_unique<Request>(given);
   }
 
-  std::function<BatchCall(const Client&, const std::string& model)> make_call;
-  std::string options;  // What must be the same for a run to resume another, besides the model.
+  // Complete but for its inputs, and for its model, which is chosen later.
+  std::unique_ptr<google::protobuf::Message> request;
+  std::string options;  // What else must be the same for a run to resume another.
+  std::function<void(size_t done, size_t total)> on_progress = IgnoreProgress;  // Within a record.
   v1::Capability needs = v1::CAPABILITY_EMBEDDINGS;  // Picks the model if none is named.
   std::string head_kind = "labels";  // What --head must be, in the commands that have it.
   size_t batch_bytes = 4096;
@@ -90,8 +80,5 @@ absl::Status RunJob(const JobOptions& options, const Job& job, const JobInput& i
 
 // The same for the records of options.fasta.
 absl::Status RunFastaJob(const JobOptions& options, const Job& job, const Connect& connect);
-
-// Says which servers were tried if none answers.
-absl::StatusOr<v1::ListModelsResponse> ListModels(const Connection& connection);
 
 }  // namespace plume

@@ -100,8 +100,10 @@ absl::StatusOr<std::optional<Journal::Entry>> Journal::Replay() {
     return std::nullopt;
   }
   Entry entry = {.sequence = std::move((*fields)[0])};
-  if (entry.reply.provenance.ParseFromString((*fields)[1]) &&
+  auto provenance = std::make_shared<v1::Provenance>();
+  if (provenance->ParseFromString((*fields)[1]) &&
       entry.reply.result.ParseFromString((*fields)[2])) {
+    if (provenance->has_model()) entry.reply.provenance = std::move(provenance);
     return entry;
   }
   return absl::DataLossError(path_ + " is damaged; drop --resume to start again");
@@ -109,7 +111,8 @@ absl::StatusOr<std::optional<Journal::Entry>> Journal::Replay() {
 
 absl::Status Journal::Append(const std::string& sequence, const Reply& reply) {
   PLUME_RETURN_IF_ERROR(
-      Write({sequence, reply.provenance.SerializeAsString(), reply.result.SerializeAsString()}));
+      Write({sequence, reply.provenance ? reply.provenance->SerializeAsString() : "",
+             reply.result.SerializeAsString()}));
   worth_keeping_ = true;
   return absl::OkStatus();
 }

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "client/rpc/client.h"
+#include "client/rpc/service.h"
 
 namespace plume {
 

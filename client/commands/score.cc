@@ -89,23 +89,6 @@ class Scores final : public Output {
   size_t failed_ = 0;
 };
 
-BatchCall CallWithProgress(const Client& client, const v1::ScoreVariantsRequest& request) {
-  return [&client, &request](std::span<const std::string> /*wild type*/, Client::OnReply on_reply,
-                             const std::stop_token& stop) {
-    grpc::ClientContext context;
-    const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
-    std::optional<ProgressBar> bar;
-    const auto finish = [&](Reply reply) {
-      bar.reset();
-      on_reply(std::move(reply));
-    };
-    return client.Call(context, request, finish, [&](size_t done, size_t sites) {
-      if (!bar) bar.emplace("sites", sites);
-      bar->Update(done);
-    });
-  };
-}
-
 }  // namespace
 
 absl::Status RunScore(const JobOptions& common, const ScoreOptions& options,
@@ -132,10 +115,8 @@ absl::Status RunScore(const JobOptions& common, const ScoreOptions& options,
   // Finds out now, not after the computing, whether the picture can be written.
   if (!options.png.empty()) PLUME_RETURN_IF_ERROR(PendingFile::Create(options.png).status());
 
-  Job job = {.make_call = [&](const Client& client, const std::string& model) {
-    request.set_model(model);
-    return CallWithProgress(client, request);
-  }};
+  Job job = {.on_progress = std::bind_front(TerminalReporter().progress, "sites")};
+  job.SetRequest(request);
   job.outputs.push_back(
       std::make_unique<Scores>(std::move(table), std::move(writer), common.output, options));
   RecordList records;

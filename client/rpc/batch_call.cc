@@ -6,6 +6,7 @@
 #include <random>
 #include <utility>
 
+#include "absl/log/check.h"
 #include "absl/time/clock.h"
 
 namespace plume {
@@ -24,11 +25,35 @@ void Pause(absl::Duration most, const std::stop_token& stop) {
                                          [] { return false; });
 }
 
+void AddInputs(std::span<const std::string> inputs, google::protobuf::Message& request) {
+  const google::protobuf::FieldDescriptor* field = InputsOf(request);
+  if (field == nullptr) return;
+  const google::protobuf::Reflection& fields = *request.GetReflection();
+  for (const std::string& input : inputs) {
+    if (field->message_type() == nullptr) {
+      fields.AddString(&request, field, input);
+    } else {
+      CHECK(fields.AddMessage(&request, field)->ParseFromString(input));
+    }
+  }
+}
+
 }  // namespace
+
+BatchCall CallWith(const Service& service, const google::protobuf::Message& request,
+                   OnProgress on_progress) {
+  return [&service, &request, on_progress](std::span<const std::string> inputs, OnReply on_reply,
+                                           const std::stop_token& stop) {
+    const std::unique_ptr<google::protobuf::Message> batch(request.New());
+    batch->CopyFrom(request);
+    AddInputs(inputs, *batch);
+    return service.Call(*batch, on_reply, on_progress, stop);
+  };
+}
 
 BatchCall WithRetries(BatchCall call, absl::Duration patience) {
   return [call = std::move(call), patience](std::span<const std::string> sequences,
-                                            Client::OnReply on_reply, const std::stop_token& stop) {
+                                            OnReply on_reply, const std::stop_token& stop) {
     size_t most_per_call = sequences.size();
     absl::Duration pause = kFirstPause;
     absl::Time give_up = absl::InfiniteFuture();

@@ -1,8 +1,11 @@
 #include "client/rpc/client.h"
 
-#include <utility>
+#include <grpcpp/impl/client_unary_call.h>
+#include <grpcpp/impl/proto_utils.h>
+#include <grpcpp/support/sync_stream.h>
 
 #include "core/base/status.h"
+#include "proto/api.h"
 
 namespace plume {
 namespace {
@@ -26,25 +29,21 @@ void Join(v1::Result& whole, v1::Result& part) {
   whole.set_more(part.more());
 }
 
-template <typename Response>
-absl::Status ReadReplies(grpc::ClientContext& context, grpc::ClientReader<Response>& reader,
-                         uint32_t expected, Client::OnReply on_reply,
-                         Client::OnProgress on_progress = Client::IgnoreProgress) {
-  v1::Provenance provenance;
+absl::Status ReadReplies(grpc::ClientContext& context, grpc::ClientReader<AnyResponse>& reader,
+                         uint32_t expected, OnReply on_reply, OnProgress on_progress) {
+  std::shared_ptr<const v1::Provenance> provenance;
   v1::Result whole;
   uint32_t delivered = 0;
-  for (Response response; reader.Read(&response);) {
-    if constexpr (requires { response.sites(); }) {
-      if (!response.has_result()) {
-        on_progress(response.sites_done(), response.sites());
-        continue;
-      }
+  for (AnyResponse response; reader.Read(&response);) {
+    if (!response.has_result()) {
+      on_progress(response.sites_done(), response.sites());
+      continue;
     }
-    if (response.has_provenance()) provenance = response.provenance();
-    if (response.result().index() != delivered || delivered == expected) {
+    if (response.has_provenance()) provenance.reset(response.release_provenance());
+    if (response.result().index() != delivered || delivered == expected || provenance == nullptr) {
       context.TryCancel();
       reader.Finish();
-      return absl::InternalError("the server sent its results out of order");
+      return absl::InternalError("the server sent its results out of order, or no provenance");
     }
     if (whole.more()) {
       Join(whole, *response.mutable_result());
@@ -60,72 +59,57 @@ absl::Status ReadReplies(grpc::ClientContext& context, grpc::ClientReader<Respon
   return absl::InternalError(absl::StrCat("the server answered ", delivered, " of ", expected));
 }
 
+std::string PathFor(const google::protobuf::Descriptor* request) {
+  for (int i = 0; i < PlumeApi().method_count(); ++i) {
+    if (PlumeApi().method(i)->input_type() == request) return PathOf(*PlumeApi().method(i));
+  }
+  return "";
+}
+
 }  // namespace
 
-Reply Reply::Failure(const absl::Status& status) {
-  Reply reply;
-  reply.result.mutable_error()->set_code(status.raw_code());
-  reply.result.mutable_error()->set_message(status.message());
-  return reply;
-}
-
-absl::StatusOr<const v1::Tensor*> Reply::Find(std::string_view name) const {
-  for (const v1::Tensor& tensor : result.tensors()) {
-    if (tensor.name() != name) continue;
-    size_t bytes = tensor.data_type() == v1::DATA_TYPE_FLOAT16 ? 2 : 4;
-    for (const size_t extent : tensor.shape()) bytes *= extent;
-    if (bytes == tensor.data().size()) return &tensor;
-  }
-  return absl::InternalError(absl::StrCat("the server sent no whole tensor '", name, "'"));
-}
+// The two calls below are made as gRPC's generated stubs make them.
+using grpc::internal::RpcMethod;
 
 grpc::ClientContext* Client::WithToken(grpc::ClientContext& context) const {
-  if (!token_.empty()) context.AddMetadata("authorization", "Bearer " + token_);
+  if (!connection_.token.empty())
+    context.AddMetadata("authorization", "Bearer " + connection_.token);
   return &context;
 }
 
 absl::StatusOr<v1::ListModelsResponse> Client::ListModels() const {
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(60));
+  const std::string path = PathFor(v1::ListModelsRequest::descriptor());
   v1::ListModelsResponse response;
-  PLUME_RETURN_IF_ERROR(FromGrpc(stub_->ListModels(WithToken(context), {}, &response)));
+  const absl::Status status = FromGrpc(grpc::internal::BlockingUnaryCall(
+      connection_.channel.get(), RpcMethod(path.c_str(), RpcMethod::NORMAL_RPC), WithToken(context),
+      v1::ListModelsRequest(), &response));
+  if (absl::IsUnavailable(status)) {
+    return At("no Plume server answers at " + connection_.servers + ", or it differs in TLS",
+              status);
+  }
+  PLUME_RETURN_IF_ERROR(status);
   return response;
 }
 
-absl::Status Client::Call(grpc::ClientContext& context, const v1::EmbedRequest& request,
-                          OnReply on_reply) const {
-  return ReadReplies(context, *stub_->Embed(WithToken(context), request), request.sequences_size(),
-                     on_reply);
+absl::Status Client::Call(const google::protobuf::Message& request, OnReply on_reply,
+                          OnProgress on_progress, const std::stop_token& stop) const {
+  grpc::ClientContext context;
+  const std::stop_callback cancel(stop, [&] { context.TryCancel(); });
+  return Call(context, request, on_reply, on_progress);
 }
 
-absl::Status Client::Call(grpc::ClientContext& context, const v1::PredictContactsRequest& request,
-                          OnReply on_reply) const {
-  return ReadReplies(context, *stub_->PredictContacts(WithToken(context), request),
-                     request.sequences_size(), on_reply);
-}
-
-absl::Status Client::Call(grpc::ClientContext& context, const v1::TokenizeStructureRequest& request,
-                          OnReply on_reply) const {
-  return ReadReplies(context, *stub_->TokenizeStructure(WithToken(context), request),
-                     request.backbones_size(), on_reply);
-}
-
-absl::Status Client::Call(grpc::ClientContext& context, const v1::AnnotateRequest& request,
-                          OnReply on_reply) const {
-  return ReadReplies(context, *stub_->Annotate(WithToken(context), request),
-                     request.sequences_size(), on_reply);
-}
-
-absl::Status Client::Call(grpc::ClientContext& context, const v1::ClassifyRequest& request,
-                          OnReply on_reply) const {
-  return ReadReplies(context, *stub_->Classify(WithToken(context), request),
-                     request.sequences_size(), on_reply);
-}
-
-absl::Status Client::Call(grpc::ClientContext& context, const v1::ScoreVariantsRequest& request,
+absl::Status Client::Call(grpc::ClientContext& context, const google::protobuf::Message& request,
                           OnReply on_reply, OnProgress on_progress) const {
-  return ReadReplies(context, *stub_->ScoreVariants(WithToken(context), request), 1, on_reply,
-                     on_progress);
+  const std::string path = PathFor(request.GetDescriptor());
+  const std::unique_ptr<grpc::ClientReader<AnyResponse>> reader(
+      grpc::internal::ClientReaderFactory<AnyResponse>::Create(
+          connection_.channel.get(), RpcMethod(path.c_str(), RpcMethod::SERVER_STREAMING),
+          WithToken(context), request));
+  const auto* inputs = InputsOf(request);
+  const int expected = inputs == nullptr ? 1 : request.GetReflection()->FieldSize(request, inputs);
+  return ReadReplies(context, *reader, expected, on_reply, on_progress);
 }
 
 }  // namespace plume

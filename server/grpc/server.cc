@@ -131,8 +131,4 @@ Server::~Server() {
   for (const auto& listener : parts_->listeners) listener->Shutdown(deadline);
 }
 
-std::shared_ptr<grpc::Channel> Server::InProcessChannel() const {
-  return parts_->listeners.front()->InProcessChannel({});
-}
-
 }  // namespace plume

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <grpcpp/channel.h>
 #include <grpcpp/security/server_credentials.h>
 
 #include <memory>
@@ -27,9 +26,6 @@ class Server {
   ~Server();
 
   const Addresses& addresses() const { return addresses_; }
-
-  // Reaches the same services without a socket.
-  std::shared_ptr<grpc::Channel> InProcessChannel() const;
 
  private:
   struct Parts;

@@ -16,7 +16,7 @@ class RecordStream : public testing::Test {
     std::string content;
     for (const std::string& sequence : sequences) content += ">r\n" + sequence + "\n";
     FastaReader reader = Must(FastaReader::Open(WriteFile(NewFolder() / "in.fa", content)));
-    const BatchCall echo = [&](std::span<const std::string> batch, Client::OnReply on_reply,
+    const BatchCall echo = [&](std::span<const std::string> batch, OnReply on_reply,
                                const std::stop_token&) {
       for (const std::string& sequence : batch) {
         if (sequence == "FAIL") return absl::UnavailableError("the server went away");
@@ -64,7 +64,7 @@ TEST_F(RecordStream, AnUnreadableRecordIsNotSentAndAFailedCallEndsTheStream) {
 std::vector<std::string> Retry(std::vector<std::pair<size_t, absl::Status>> script,
                                absl::Duration patience = absl::Hours(1)) {
   std::vector<std::string> log;
-  const BatchCall call = [&](std::span<const std::string> batch, Client::OnReply on_reply,
+  const BatchCall call = [&](std::span<const std::string> batch, OnReply on_reply,
                              const std::stop_token&) {
     log.push_back(absl::StrJoin(batch, ""));
     const auto [answers, status] = script.at(log.size() - 1);

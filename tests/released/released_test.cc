@@ -27,7 +27,7 @@ TEST_P(Released, BatchMatesChangeNoBit) {
       Must(service_.Call(ContactsRequest(), {RandomProtein(201, 1), ubiquitin, "MKT"}));
   EXPECT_EQ(Floats(replies[1], "contacts"),
             Floats(service_.One(ContactsRequest(), ubiquitin), "contacts"));
-  EXPECT_EQ(replies[1].provenance.model().revision().size(), 40);
+  EXPECT_EQ(replies[1].provenance->model().revision().size(), 40);
 }
 
 PLUME_ON_EACH_INSTRUCTION_SET(Released);

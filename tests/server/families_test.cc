@@ -30,7 +30,7 @@ TEST_F(Families, LanguageModelsMatch) {
     const TestService service(
         {.models = {Folder(name) + (name == "esmc_2024" ? "/esmc.pth" : "")}, .warm_up = true});
     const Reply reply = service.One(EmbedRequest("pooling: POOLING_NONE logits: true"), sequence_);
-    EXPECT_THAT(name, testing::StartsWith(reply.provenance.model().family()));
+    EXPECT_THAT(name, testing::StartsWith(reply.provenance->model().family()));
     Expect(Floats(reply, "embeddings"), name + "/states");
     Expect(Floats(reply, "logits"), name + "/logits");
     EXPECT_EQ(service.Call(ContactsRequest(), {"MKT"}).ok(), name == "esm1b");
@@ -67,7 +67,7 @@ TEST_F(Families, ClassifiersMatchAndUseTheirLink) {
     const Reply reply = service.One(v1::ClassifyRequest(), sequence_);
     const std::vector<float> x = Floats(reply, "class_logits");
     Expect(x, name + "/logits");
-    EXPECT_EQ(reply.provenance.model().class_link(), link);
+    EXPECT_EQ(reply.provenance->model().class_link(), link);
     ASSERT_EQ(reply.Find("class_probabilities").ok(), link != "none");
 
     auto request = InferRequest(
@@ -111,7 +111,7 @@ TEST_F(Families, Int8IsCloseReportedAndIndependentOfTheBatch) {
     const Reply alone =
         TestService({.models = {model}, .threads = 1, .precision = Precision::kInt8})
             .One(request, sequence_);
-    EXPECT_EQ(alone.provenance.model().precision(), "int8");
+    EXPECT_EQ(alone.provenance->model().precision(), "int8");
     EXPECT_EQ(Floats(Must(service.Call(request, {RandomProtein(333, 1), sequence_, "M"}))[1],
                      "embeddings"),
               Floats(alone, "embeddings"));

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "client/rpc/connection.h"
+#include "plume/v1/plume.grpc.pb.h"
 #include "server/grpc/security.h"
 #include "tests/support/checkpoint.h"
 #include "tests/support/process.h"

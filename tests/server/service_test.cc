@@ -3,6 +3,8 @@
 #include <Eigen/Core>
 #include <future>
 
+#include "client/rpc/local_service.h"
+#include "proto/api.h"
 #include "tests/support/checkpoint.h"
 #include "tests/support/service.h"
 
@@ -45,7 +47,7 @@ TEST(Service, ShapesFollowPoolingAndLayers) {
   const TestService service;
   const Reply rows = service.One(EmbedRequest("pooling: POOLING_NONE layers: [-1, 0]"), "AAAAA");
   EXPECT_THAT(ShapeOf(rows, "embeddings"), ElementsAre(2, 5, kTinyWidth));
-  EXPECT_THAT(rows.provenance.layers(), ElementsAre(3, 0));
+  EXPECT_THAT(rows.provenance->layers(), ElementsAre(3, 0));
 
   const Reply mean = service.One(EmbedRequest(), "AAAAA");
   EXPECT_THAT(ShapeOf(mean, "embeddings"), ElementsAre(kTinyWidth));
@@ -151,11 +153,12 @@ TEST(Service, ListsItsModelsAndRefusesWhatOneLacks) {
 
   const std::string choice = "model: '" + name + "'";
   EXPECT_THAT(service.Call(ContactsRequest(choice), {"MKT"}), FailsWith("no fitted contact head"));
-  EXPECT_EQ(service.One(EmbedRequest(choice), "MKT").provenance.model().name(), name);
+  EXPECT_EQ(service.One(EmbedRequest(choice), "MKT").provenance->model().name(), name);
 }
 
 TEST(Service, LargeResultsReachADefaultClientWithTheSameBitsAsInProcess) {
-  const TestService local({.models = {kTinyModel}, .threads = 1, .batch_tokens = 1});
+  const LocalService local(
+      Must(Engine::Start({.models = {kTinyModel}, .threads = 1, .batch_tokens = 1}, {})));
   const TestService remote(
       {.models = {kTinyModel}, .threads = 3, .workers = 2, .batch_tokens = 5000});
   const std::vector<std::string> batch = {"MKT", RandomProtein(6000, 1), RandomProtein(300, 2)};
@@ -163,7 +166,12 @@ TEST(Service, LargeResultsReachADefaultClientWithTheSameBitsAsInProcess) {
     const auto replies = Must(remote.Call(request, batch));
     EXPECT_GT(Must(replies[1].Find(large_tensor))->data().size(), 4 << 20);
     for (size_t i = 0; i < batch.size(); ++i) {
-      v1::Result alone = local.One(request, batch[i]).result;
+      auto single = request;
+      single.add_sequences(batch[i]);
+      v1::Result alone;
+      ASSERT_THAT(local.Call(single, [&](Reply reply) { alone = std::move(reply.result); },
+                             IgnoreProgress, {}),
+                  IsOk());
       alone.set_index(i);
       EXPECT_TRUE(replies[i].result.SerializeAsString() == alone.SerializeAsString());
     }
@@ -184,14 +192,57 @@ TEST(Service, ConcurrentCallsGetTheirOwnResults) {
   for (unsigned seed = 0; seed < 16; ++seed) EXPECT_EQ(calls[seed].get(), embed(seed));
 }
 
-TEST(Service, WorksOnAfterACallIsCancelled) {
-  const TestService service;
-  v1::EmbedRequest request;
+// Its replies are far more than gRPC buffers, so it cannot end before the test lets it.
+v1::PredictContactsRequest EndlessRequest() {
+  v1::PredictContactsRequest request;
   for (int i = 0; i < 2000; ++i) request.add_sequences(RandomProtein(1000, i));
+  return request;
+}
+
+// With room for one call, the next is admitted only once the server has let go of the last.
+void ExpectToWorkOn(const TestService& service) {
+  absl::StatusOr<std::vector<Reply>> next;
+  do {
+    next = service.Call(EmbedRequest(), {"MKT"});
+  } while (absl::IsResourceExhausted(next.status()));
+  EXPECT_EQ(Must(next).at(0).result.residues(), "MKT");
+}
+
+TEST(Service, LetsGoOfACallThatIsCancelled) {
+  const TestService service({.models = {kTinyModel}, .admission = {.max_calls = 1}});
   grpc::ClientContext context;
-  EXPECT_TRUE(absl::IsCancelled(
-      service.client().Call(context, request, [&](const Reply&) { context.TryCancel(); })));
-  EXPECT_EQ(service.One(EmbedRequest(), "MKT").result.residues(), "MKT");
+  EXPECT_TRUE(absl::IsCancelled(service.client().Call(context, EndlessRequest(),
+                                                      [&](const Reply&) { context.TryCancel(); })));
+  ExpectToWorkOn(service);
+}
+
+TEST(Service, LetsGoOfACallAtItsDeadlineThoughItsCallerHasStoppedReading) {
+  const TestService service({.models = {kTinyModel}, .admission = {.max_calls = 1}});
+  const v1::PredictContactsRequest request = EndlessRequest();
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(2));
+  const auto wait_for_the_server = [&](const Reply& reply) {
+    if (reply.result.index() > 0) return;
+    ExpectToWorkOn(service);
+  };
+  EXPECT_TRUE(
+      absl::IsDeadlineExceeded(service.client().Call(context, request, wait_for_the_server)));
+  ExpectToWorkOn(service);
+}
+
+TEST(Api, EveryStreamedResponseIsAPartOfAnyResponse) {
+  for (int m = 0; m < PlumeApi().method_count(); ++m) {
+    const auto& method = *PlumeApi().method(m);
+    EXPECT_EQ(method.server_streaming(), method.name() != "ListModels");
+    for (int f = 0; method.server_streaming() && f < method.output_type()->field_count(); ++f) {
+      const auto& field = *method.output_type()->field(f);
+      const auto* shared = AnyResponse::descriptor()->FindFieldByNumber(field.number());
+      ASSERT_NE(shared, nullptr) << field.full_name();
+      EXPECT_TRUE(shared->name() == field.name() && shared->type() == field.type() &&
+                  shared->message_type() == field.message_type())
+          << field.full_name();
+    }
+  }
 }
 
 // One message each way as raw bytes, since the library has no headers for these two services.

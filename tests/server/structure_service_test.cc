@@ -32,7 +32,7 @@ TEST_F(StructureService, AChainsResultIsItsOwn) {
 }
 
 TEST_F(StructureService, SequencesGoToTheFirstModelThatTakesThem) {
-  EXPECT_EQ(service_.One(EmbedRequest(), "MKT").provenance.model().name(), kTinyModel);
+  EXPECT_EQ(service_.One(EmbedRequest(), "MKT").provenance->model().name(), kTinyModel);
   EXPECT_THAT(
       service_.Call(EmbedRequest(absl::StrCat("model: '", kTinyStructureModel, "'")), {"M"}),
       FailsWith("does not take sequences"));

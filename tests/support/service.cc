@@ -32,7 +32,7 @@ TestService::TestService(const EngineOptions& options)
     : server_(Must(Server::Start({options, "127.0.0.1:0"}))),
       channel_(
           grpc::CreateChannel(server_->addresses().service, grpc::InsecureChannelCredentials())),
-      client_(channel_) {}
+      client_({channel_}) {}
 
 absl::StatusOr<inference::ModelInferResponse> TestService::Infer(
     const inference::ModelInferRequest& request) const {
