@@ -8,6 +8,9 @@
 
 namespace plume {
 
+inline constexpr const char* kLabelTableHelp =
+    "TSV or CSV with the columns id, sequence, labels and maybe split";
+
 struct LabelRow {
   size_t line;
   std::string id;

@@ -122,6 +122,8 @@ absl::Status Server::Listen(const ServerOptions& options,
   return absl::OkStatus();
 }
 
+const std::string& Server::instruction_set() const { return parts_->engine->instruction_set(); }
+
 Server::~Server() {
   parts_->tensors.SetNotReady();
   for (const auto& listener : parts_->listeners) listener->GetHealthCheckService()->Shutdown();

@@ -1,0 +1,57 @@
+#include "client/cli/engine_flags.h"
+
+#include "client/jobs/progress_bar.h"
+#include "core/base/status.h"
+#include "core/tasks/catalogue.h"
+
+namespace plume {
+
+void AddSize(CLI::App& group, const char* name, size_t& value, size_t most, const char* help) {
+  group.add_option(name, value, help)
+      ->type_name("N")
+      ->check(CLI::Range(size_t{1}, most).description(""))
+      ->default_str(value == 0 ? "" : std::to_string(value));
+}
+
+CLI::App* AddComputeFlags(CLI::App& command, EngineOptions& options) {
+  options.reporter = TerminalReporter();
+  CLI::App& group = *command.add_option_group("Computing");
+  AddSize(group, "--threads", options.threads, 1024,
+          "Compute threads (default: the CPUs available)");
+  AddSize(group, "--workers", options.workers, 1024,
+          "Groups of threads that each compute a batch (default: one for every two cores)");
+  AddSize(group, "--batch-tokens", options.batch_tokens, kMillion,
+          "Tokens packed into one batch (default: 1024)");
+  AddSize(group, "--max-residues", options.limits.max_residues, kMillion, "The longest sequence");
+  AddSize(group, "--max-result-mib", options.limits.max_result_mib, 2000,
+          "The largest result for one sequence");
+  const auto set_precision = [&options](const std::string& name) {
+    options.precision = name == NameOf(Precision::kInt8) ? Precision::kInt8 : Precision::kFloat32;
+  };
+  group
+      .add_option_function<std::string>("--precision", set_precision,
+                                        "int8 is faster and less exact")
+      ->check(CLI::IsMember({NameOf(Precision::kFloat32), NameOf(Precision::kInt8)}))
+      ->default_str(NameOf(options.precision));
+  group.add_option("--instruction-set", options.instruction_set,
+                   "Kernels to use, such as AVX2 (default: the CPU's best)");
+  return &group;
+}
+
+void AddFittingFlags(CLI::App& command, std::string& output, EngineOptions& options) {
+  command.add_option("-o,--output", output, "The folder to write")->type_name("HEAD")->required();
+  command.add_option("-m,--model", options.models[0], "A hub id[@revision] or a folder")
+      ->capture_default_str();
+  AddComputeFlags(command, options);
+}
+
+absl::Status FitHead(const EngineOptions& options, const std::string& output,
+                     absl::FunctionRef<absl::Status(Engine&, const LoadedModel&)> fit) {
+  PLUME_RETURN_IF_ERROR(CheckHeadDestination(output));
+  PLUME_ASSIGN_OR_RETURN(const auto engine, Engine::Start(options, AllTasks()));
+  PLUME_ASSIGN_OR_RETURN(const LoadedModel* model,
+                         engine->models().Find(options.models[0], ModelInput::kSequences));
+  return fit(*engine, *model);
+}
+
+}  // namespace plume

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "client/cli/command.h"
+
+namespace plume {
+
+Action DefineServe(CLI::App& command);
+
+}  // namespace plume
