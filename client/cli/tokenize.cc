@@ -88,8 +88,8 @@ absl::Status RunTokenize(const JobOptions& common, const TokenizeOptions& option
   PLUME_ASSIGN_OR_RETURN(const auto files, ListStructureFiles(options.structures));
   v1::TokenizeStructureRequest request;
   request.set_latents(options.latents);
-  // A residue is sent as nine floats.
-  Job job = {.needs = v1::CAPABILITY_STRUCTURE_TOKENS, .batch_bytes = sizeof(float) * 9 * 512};
+  // A residue is sent as nine floats, and a call takes an eighth as many.
+  Job job = {.needs = v1::CAPABILITY_STRUCTURE_TOKENS, .call_scale = sizeof(float) * 9 / 8.0};
   job.SetRequest(request);
 
   if (!IsTablePath(common.output)) {

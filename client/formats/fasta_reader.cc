@@ -94,6 +94,8 @@ absl::StatusOr<std::optional<Record>> FastaReader::Next() {
     PLUME_RETURN_IF_ERROR(Advance());
   }
   record.work = record.sequence.size();
+  work_ += record.work;
+  if (const double share = lines_.ShareRead(); share > 0) record.expected_work = work_ / share;
   return record;
 }
 

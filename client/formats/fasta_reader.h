@@ -37,6 +37,7 @@ class FastaReader final : public RecordReader {
   LineReader lines_;
   std::string line_;
   std::string warning_;
+  double work_ = 0;
 };
 
 }  // namespace plume

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -18,11 +19,20 @@ namespace plume {
 absl::StatusOr<LineReader> LineReader::Open(const std::string& path) {
   gzFile file = path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rbe");
   if (file == nullptr) return absl::ErrnoToStatus(errno, "cannot open " + path);
-  return LineReader(file, path == "-" ? "standard input" : path);
+  std::error_code no_size;
+  const size_t bytes = std::filesystem::file_size(path == "-" ? "/dev/stdin" : path, no_size);
+  return LineReader(file, path == "-" ? "standard input" : path, no_size ? 0 : bytes);
 }
 
-LineReader::LineReader(gzFile_s* file, std::string name)
-    : file_(file, gzclose), name_(std::move(name)), buffer_(size_t{1} << 16) {}
+LineReader::LineReader(gzFile_s* file, std::string name, size_t file_bytes)
+    : file_(file, gzclose),
+      name_(std::move(name)),
+      buffer_(size_t{1} << 16),
+      file_bytes_(file_bytes) {}
+
+double LineReader::ShareRead() const {
+  return share_buffered_ * (text_bytes_ - unread_.size()) / std::max<size_t>(text_bytes_, 1);
+}
 
 absl::StatusOr<bool> LineReader::Fill() {
   if (!unread_.empty()) return true;
@@ -32,6 +42,8 @@ absl::StatusOr<bool> LineReader::Fill() {
   if (error == Z_ERRNO) return absl::ErrnoToStatus(errno, "cannot read " + name_);
   if (error != Z_OK) return absl::DataLossError(name_ + ": the gzip data is damaged or cut short");
   unread_ = {buffer_.data(), static_cast<size_t>(bytes)};
+  text_bytes_ += bytes;
+  if (file_bytes_ > 0) share_buffered_ = static_cast<double>(gzoffset(file_.get())) / file_bytes_;
   return bytes > 0;
 }
 

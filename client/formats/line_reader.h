@@ -27,11 +27,14 @@ class LineReader {
   // Of the line last read, from 1.
   size_t line_number() const { return line_number_; }
 
+  // How much of the file is behind, from 0 to 1. Always 0 for a pipe.
+  double ShareRead() const;
+
   // The path, as messages should call it.
   const std::string& name() const { return name_; }
 
  private:
-  LineReader(gzFile_s* file, std::string name);
+  LineReader(gzFile_s* file, std::string name, size_t file_bytes);
 
   // Makes `unread_` non-empty, or returns false at the end.
   absl::StatusOr<bool> Fill();
@@ -40,6 +43,9 @@ class LineReader {
   std::string name_;
   std::vector<char> buffer_;
   std::string_view unread_;
+  size_t file_bytes_;
+  double share_buffered_ = 0;  // Of the file, up to the end of the buffer.
+  size_t text_bytes_ = 0;      // Up to there too.
   size_t line_number_ = 0;
   bool after_carriage_return_ = false;
 };

@@ -25,8 +25,9 @@ struct Record {
   absl::Status status;   // Why this record cannot be used. The next ones are not affected.
   std::string warning;
   std::string file;
-  Metadata details;  // What else its outputs should say.
-  double work = 0;   // Its part of the progress bar.
+  Metadata details;          // What else its outputs should say.
+  double work = 0;           // Its part of the progress bar.
+  double expected_work = 0;  // Of all records, as far as the reader can tell by now, or 0.
 };
 
 class RecordReader {

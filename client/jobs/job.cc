@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include <filesystem>
+#include <algorithm>
 #include <iostream>
 #include <set>
 
@@ -17,19 +17,6 @@
 
 namespace plume {
 namespace {
-
-// Gives the progress bar its total, and finds a damaged file before hours are spent on it. A pipe
-// can be read only once, and counts as 0.
-absl::StatusOr<size_t> CountResidues(const std::string& path) {
-  std::error_code error;
-  if (path == "-" || !std::filesystem::is_regular_file(path, error)) return 0;
-  PLUME_ASSIGN_OR_RETURN(FastaReader reader, FastaReader::Open(path));
-  for (size_t residues = 0;;) {
-    PLUME_ASSIGN_OR_RETURN(const std::optional<Record> record, reader.Next());
-    if (!record) return residues;
-    residues += record->sequence.size();
-  }
-}
 
 // All that decides a model's results, whatever it is called.
 std::string Identity(const v1::Model& model) {
@@ -64,13 +51,23 @@ absl::StatusOr<v1::Model> ChooseModel(const JobOptions& options, const Job& job,
                    "; it has ", absl::StrJoin(names, ", ")));
 }
 
-class Run {
+// Each of two such calls has the workers' next batches ready, with as many again to hide the time
+// between one call and the next.
+size_t CallBytes(const v1::ListModelsResponse& service, const Job& job) {
+  constexpr size_t kFewestTokens = 1024;
+  return static_cast<size_t>(4 * job.call_scale *
+                             std::max<size_t>(service.tokens_at_once(), kFewestTokens));
+}
+
+class Run final : public ReplySink {
  public:
-  Run(const Job& job, std::string model, const JobInput& input)
-      : job_(job), model_(std::move(model)), bar_(input.unit, input.total) {}
+  // `journal` may be null.
+  Run(const Job& job, std::string model, const JobInput& input, Journal* journal)
+      : job_(job), journal_(journal), model_(std::move(model)), bar_(input.unit, input.total) {}
 
   // Consumes the records that an earlier run finished, and leaves `reader` after them.
-  absl::Status Replay(Journal& journal, RecordReader& reader) {
+  absl::Status Replay(RecordReader& reader) {
+    Journal& journal = *journal_;
     while (true) {
       PLUME_ASSIGN_OR_RETURN(const std::optional<Journal::Entry> entry, journal.Replay());
       if (!entry) break;
@@ -80,17 +77,24 @@ class Run {
             absl::StrCat("record ", records_ + 1, " of ", record ? record->file : "the input",
                          " is not the one in ", journal.path(), "; drop --resume to start again"));
       }
-      PLUME_RETURN_IF_ERROR(Consume(*record, entry->reply));
+      PLUME_RETURN_IF_ERROR(Take(*record, entry->reply));
     }
     bar_.Restart(work_);
     std::cerr << "Resuming after " << records_ << " records\n";
     return absl::OkStatus();
   }
 
-  absl::Status Consume(const Record& record, const Reply& reply) {
+  absl::Status Consume(const Record& record, Reply& reply) override {
+    PLUME_RETURN_IF_ERROR(Take(record, reply));
+    return journal_ != nullptr ? journal_->Append(record.sequence, reply) : absl::OkStatus();
+  }
+
+  absl::Status Flush() override { return absl::OkStatus(); }
+
+  absl::Status Take(const Record& record, const Reply& reply) {
     const v1::Result& result = reply.result;
     const auto [key, clashing_line] = keys_.Assign(record.header, record.line);
-    if (isatty(STDOUT_FILENO) != 0 || clashing_line != 0 || !record.warning.empty() ||
+    if (prints_to_terminal_ || clashing_line != 0 || !record.warning.empty() ||
         result.has_error() || !result.notices().empty()) {
       bar_.Hide();
     }
@@ -117,17 +121,18 @@ class Run {
       for (const auto& output : job_.outputs) PLUME_RETURN_IF_ERROR(output->Add(info, reply));
     }
     work_ += record.work;
+    if (record.expected_work > 0) bar_.set_total(record.expected_work);
     bar_.Update(work_);
     return absl::OkStatus();
   }
 
-  absl::Status Finish(const std::string& destination, Journal* journal) {
+  absl::Status Finish(const std::string& destination) {
     bar_.Hide();
     messages_.CountTheRest();
     if (failed_ < records_) {
       for (const auto& output : job_.outputs) PLUME_RETURN_IF_ERROR(output->Commit());
     }
-    if (journal != nullptr) journal->Finish();
+    if (journal_ != nullptr) journal_->Finish();
     if (failed_ == records_) {
       return InvalidArgument("no record could be computed, so nothing was written");
     }
@@ -159,6 +164,8 @@ class Run {
   }
 
   const Job& job_;
+  Journal* journal_;
+  const bool prints_to_terminal_ = isatty(STDOUT_FILENO) != 0;
   std::shared_ptr<const v1::Provenance> checked_;
   std::string model_;
   std::set<std::string> instruction_sets_;
@@ -173,12 +180,11 @@ class Run {
 }  // namespace
 
 absl::Status RunFastaJob(const JobOptions& options, const Job& job, const Connect& connect) {
-  PLUME_ASSIGN_OR_RETURN(const size_t total_residues, CountResidues(options.fasta));
   PLUME_ASSIGN_OR_RETURN(FastaReader reader, FastaReader::Open(options.fasta));
   if (!reader.warning().empty()) {
     std::cerr << absl::StrCat(reader.name(), ": warning: ", reader.warning(), "\n");
   }
-  return RunJob(options, job, {reader, "residues", total_residues}, connect);
+  return RunJob(options, job, {reader, "residues", 0}, connect);
 }
 
 absl::Status RunJob(const JobOptions& options, const Job& job, const JobInput& input,
@@ -195,24 +201,21 @@ absl::Status RunJob(const JobOptions& options, const Job& job, const JobInput& i
                                                   job.options + job.request->SerializeAsString()));
     PendingFile::RemoveLeftovers(options.output);
   }
-  Run run(job, identity, input);
-  if (options.resume && journal != nullptr) PLUME_RETURN_IF_ERROR(run.Replay(*journal, reader));
+  Run run(job, identity, input, journal.get());
+  if (options.resume && journal != nullptr) PLUME_RETURN_IF_ERROR(run.Replay(reader));
 
   // Replicas may call their default model by different names.
   if (const auto* field = job.request->GetDescriptor()->FindFieldByName("model")) {
     job.request->GetReflection()->SetString(job.request.get(), field,
                                             options.head.empty() ? options.model : model.name());
   }
-  absl::Status status = StreamRecords(
-      reader,
-      WithRetries(CallWith(*service, *job.request, job.on_progress),
-                  absl::Seconds(options.retry_seconds)),
-      job.batch_bytes, options.in_flight > 0 ? options.in_flight : 2 * service->replicas(),
-      [&](const Record& record, const Reply& reply) {
-        PLUME_RETURN_IF_ERROR(run.Consume(record, reply));
-        return journal != nullptr ? journal->Append(record.sequence, reply) : absl::OkStatus();
-      });
-  if (status.ok()) return run.Finish(options.output, journal.get());
+  absl::Status status =
+      StreamRecords(reader,
+                    WithRetries(CallWith(*service, *job.request, job.on_progress),
+                                absl::Seconds(options.retry_seconds)),
+                    CallBytes(listed, job),
+                    options.in_flight > 0 ? options.in_flight : 2 * service->replicas(), run);
+  if (status.ok()) return run.Finish(options.output);
   if (journal == nullptr || !journal->worth_keeping()) return status;
   return {status.code(), absl::StrCat(status.message(), "\nThe finished records are in ",
                                       journal->path(), "; add --resume to go on")};

@@ -53,7 +53,7 @@ struct Job {
   std::function<void(size_t done, size_t total)> on_progress = IgnoreProgress;  // Within a record.
   v1::Capability needs = v1::CAPABILITY_EMBEDDINGS;  // Picks the model if none is named.
   std::string head_kind = "labels";  // What --head must be, in the commands that have it.
-  size_t batch_bytes = 4096;
+  double call_scale = 1;             // Of the bytes in a call, against those for plain sequences.
   std::vector<std::unique_ptr<Output>> outputs;
 };
 

@@ -21,17 +21,16 @@ namespace option = indicators::option;
 ProgressBar::ProgressBar(std::string unit, double total, double done)
     : unit_(std::move(unit)), total_(total), done_at_start_(done) {
   if (isatty(STDERR_FILENO) == 0) return;
-  bar_ = std::make_unique<indicators::ProgressBar>(
-      option::BarWidth{total > 0 ? 20 : 0}, option::Start{total > 0 ? "[" : ""},
-      option::End{total > 0 ? "]" : ""}, option::Stream{std::cerr});
+  bar_ = std::make_unique<indicators::ProgressBar>(option::Stream{std::cerr});
   Update(done);
 }
 
 ProgressBar::~ProgressBar() { Hide(); }
 
 void ProgressBar::Update(double done) {
+  if (bar_ == nullptr) return;
   const Clock::time_point now = Clock::now();
-  if (bar_ == nullptr || now - drawn_ < std::chrono::milliseconds(100)) return;
+  if (now - drawn_ < std::chrono::milliseconds(100)) return;
   drawn_ = now;
 
   std::string text = total_ > 0 ? absl::StrFormat("%.0f/%.0f %s", done, total_, unit_)
@@ -45,6 +44,9 @@ void ProgressBar::Update(double done) {
       absl::StrAppendFormat(&text, ", %s left", absl::FormatDuration(left));
     }
   }
+  bar_->set_option(option::BarWidth{total_ > 0 ? 20 : 0});
+  bar_->set_option(option::Start{total_ > 0 ? "[" : ""});
+  bar_->set_option(option::End{total_ > 0 ? "]" : ""});
   bar_->set_option(option::PostfixText{text});
   // Short of 100, at which the library would keep the line.
   bar_->set_progress(total_ > 0 ? static_cast<size_t>(std::min(99.0, 100 * done / total_)) : 0);

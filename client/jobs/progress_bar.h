@@ -24,6 +24,9 @@ class ProgressBar {
 
   void Update(double done);
 
+  // For a total that is an estimate.
+  void set_total(double total) { total_ = total; }
+
   // Hides the bar, and leaves the work up to `done` out of the rate.
   void Restart(double done);
 

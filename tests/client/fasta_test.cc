@@ -31,11 +31,11 @@ absl::StatusOr<std::vector<Record>> Read(std::string_view content) {
 }
 
 auto Is(const std::string& header, const std::string& sequence) {
-  return FieldsAre(header, sequence, _, IsOk(), "", _, _, _);
+  return FieldsAre(header, sequence, _, IsOk(), "", _, _, _, _);
 }
 
 auto Fails(const std::string& message) {
-  return FieldsAre(_, _, _, FailsWith(message), _, _, _, _);
+  return FieldsAre(_, _, _, FailsWith(message), _, _, _, _, _);
 }
 
 TEST(Fasta, HowAFileWasSavedDoesNotMatter) {
@@ -68,7 +68,7 @@ TEST(Fasta, CountsLinesAcrossItsBuffer) {
   const auto records = Must(Read(content));
   ASSERT_EQ(records.size(), sequences.size());
   for (size_t i = 0; i < records.size(); ++i) {
-    ASSERT_THAT(records[i], FieldsAre("r", sequences[i], 2 * i + 1, IsOk(), "", _, _, _));
+    ASSERT_THAT(records[i], FieldsAre("r", sequences[i], 2 * i + 1, IsOk(), "", _, _, _, _));
   }
 }
 
@@ -110,7 +110,7 @@ TEST(Fasta, LimitsHoldOnBothSides) {
 
 TEST(Fasta, AHeaderInAnotherEncodingLosesNothing) {
   EXPECT_THAT(Must(Read(">prot\xE9in\nM\n>prot\u00e9in\nM\n")),
-              ElementsAre(FieldsAre("prot\\xe9in", "M", 1, IsOk(), HasSubstr("UTF-8"), _, _, _),
+              ElementsAre(FieldsAre("prot\\xe9in", "M", 1, IsOk(), HasSubstr("UTF-8"), _, _, _, _),
                           Is("prot\u00e9in", "M")));
 }
 
@@ -152,6 +152,19 @@ TEST(RecordKeys, AreAlwaysSafeAndDistinct) {
     const std::string key = keys.Assign(header, line).key;
     ASSERT_THAT(key, testing::MatchesRegex("[A-Za-z0-9_]([A-Za-z0-9_.-]*[A-Za-z0-9_-])?"));
     ASSERT_TRUE(seen.insert(absl::AsciiStrToLower(key)).second) << key;
+  }
+}
+
+TEST(Fasta, EstimatesItsResiduesFromTheFirstRecordsAndKnowsThemAtTheEnd) {
+  std::string text;
+  for (unsigned i = 0; i < 5000; ++i) absl::StrAppend(&text, ">r\n", RandomProtein(100, i), "\n");
+  for (const std::string& content : {text, Gzipped(text)}) {
+    FastaReader reader = Must(FastaReader::Open(WriteFile(NewFolder() / "in.fa", content)));
+    std::vector<double> estimates;
+    while (const std::optional<Record> record = Must(reader.Next()))
+      estimates.push_back(record->expected_work);
+    EXPECT_NEAR(estimates.at(100), 500'000, 50'000);
+    EXPECT_DOUBLE_EQ(estimates.back(), 500'000);
   }
 }
 

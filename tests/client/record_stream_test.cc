@@ -1,6 +1,7 @@
 #include "client/rpc/record_stream.h"
 
 #include <atomic>
+#include <thread>
 
 #include "absl/strings/str_join.h"
 #include "client/formats/fasta_reader.h"
@@ -10,7 +11,7 @@ namespace plume {
 namespace {
 
 // Streams sequences through a stand-in for the service, which echoes them and fails on "FAIL".
-class RecordStream : public testing::Test {
+class RecordStream : public testing::Test, public ReplySink {
  protected:
   absl::Status Stream(const std::vector<std::string>& sequences, size_t batch_bytes) {
     std::string content;
@@ -27,24 +28,45 @@ class RecordStream : public testing::Test {
       }
       return absl::OkStatus();
     };
-    return StreamRecords(reader, echo, batch_bytes, 2, [&](const Record&, const Reply& reply) {
-      answers_.push_back(reply.result.has_error() ? "error" : reply.result.residues());
-      most_ahead_ = std::max(most_ahead_, sent_ - static_cast<int>(answers_.size()));
-      return absl::OkStatus();
-    });
+    return StreamRecords(reader, echo, batch_bytes, 2, *this);
   }
 
+  absl::Status Consume(const Record& /*record*/, Reply& reply) override {
+    while (sent_ < hold_until_sent_) std::this_thread::yield();
+    answers_.push_back(reply.result.has_error() ? "error" : reply.result.residues());
+    most_ahead_ = std::max(most_ahead_, sent_ - static_cast<int>(answers_.size()));
+    return answers_.back() == "FULL" ? absl::DataLossError("the disk is full") : absl::OkStatus();
+  }
+
+  absl::Status Flush() override {
+    flushed_ = answers_.size();
+    return absl::OkStatus();
+  }
+
+  int hold_until_sent_ = 0;
+  size_t flushed_ = 0;
   std::atomic<int> sent_ = 0;
   int most_ahead_ = 0;
   std::vector<std::string> answers_;
 };
 
-TEST_F(RecordStream, KeepsTheOrderAndReadsOnlyTwoBatchesAhead) {
+TEST_F(RecordStream, KeepsTheOrderAndComputesExactlyTwoBatchesBeyondTheOneBeingWritten) {
+  hold_until_sent_ = 30;
   std::vector<std::string> sequences(1000);
   for (size_t i = 0; i < sequences.size(); ++i) sequences[i] = RandomProtein(10, i);
   ASSERT_THAT(Stream(sequences, 100), IsOk());
   EXPECT_EQ(answers_, sequences);
-  EXPECT_LT(most_ahead_, 20);
+  EXPECT_EQ(most_ahead_, 29);
+  EXPECT_EQ(flushed_, 1000);
+}
+
+TEST_F(RecordStream, AFailingSinkEndsTheStream) {
+  std::vector<std::string> sequences(1000);
+  for (size_t i = 0; i < sequences.size(); ++i)
+    sequences[i] = i == 5 ? "FULL" : RandomProtein(10, i);
+  EXPECT_THAT(Stream(sequences, 100), FailsWith("disk is full"));
+  EXPECT_EQ(answers_.size(), 6);
+  EXPECT_LT(sent_, 40);
 }
 
 TEST_F(RecordStream, SendsANearbyRepeatOnceEvenAcrossBatches) {
