@@ -119,6 +119,7 @@ absl::Status RunScore(const JobOptions& common, const ScoreOptions& options,
   std::vector<std::string> titles = table.titles;
   titles.emplace_back(kScoreColumn);
   PLUME_ASSIGN_OR_RETURN(TableWriter writer, TableWriter::Create(common.output, std::move(titles)));
+  if (!common.output.empty()) PendingFile::RemoveLeftovers(common.output);
   // Finds out now, not after the computing, whether the picture can be written.
   if (!options.png.empty()) PLUME_RETURN_IF_ERROR(PendingFile::Create(options.png).status());
 

@@ -104,10 +104,11 @@ absl::Status Canvas::Save(const std::filesystem::path& path) const {
         absl::StrCat("cannot draw ", path.string(), " without the font ", FontFile().string()));
   }
   PLUME_ASSIGN_OR_RETURN(const auto file, PendingFile::Create(path));
-  if (cairo_surface_write_to_png(surface_.get(), file->path().c_str()) != CAIRO_STATUS_SUCCESS) {
-    return file->WriteError();
-  }
-  return PendingFile::Commit({file.get()});
+  cairo_status_t written = CAIRO_STATUS_SUCCESS;
+  file->Open([&](const auto& hidden) {
+    written = cairo_surface_write_to_png(surface_.get(), hidden.c_str());
+  });
+  return written == CAIRO_STATUS_SUCCESS ? PendingFile::Commit({file.get()}) : file->WriteError();
 }
 
 std::vector<std::pair<int64_t, double>> ResidueTicks(size_t length, int64_t first) {

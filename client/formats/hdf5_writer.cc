@@ -87,7 +87,7 @@ class Hdf5Writer final : public ArrayWriter {
   absl::Status Guarded(const Step& step) {
     errno = 0;
     try {
-      if (!file_) file_ = CreateFile(pending_->path());
+      if (!file_) pending_->Open([&](const auto& hidden) { file_ = CreateFile(hidden); });
       step(*file_);
       return *close_failed_ ? pending_->WriteError() : absl::OkStatus();
     } catch (const HighFive::Exception& error) {

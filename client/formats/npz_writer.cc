@@ -36,11 +36,11 @@ class NpzWriter final : public ArrayWriter {
     PLUME_ASSIGN_OR_RETURN(json_file_, PendingFile::Create(path.string() + ".json"));
     if (layout == ArrayLayout::kMatrix) {
       PLUME_ASSIGN_OR_RETURN(rows_file_, PendingFile::Create(path));
-      rows_.open(rows_file_->path(), std::ios::in | std::ios::out | std::ios::binary);
+      rows_file_->Open([&](const auto& hidden) { rows_.open(hidden); });
     }
-    json_.open(json_file_->path());
+    json_file_->Open([&](const auto& hidden) { json_.open(hidden); });
     json_ << "{\n\"records\": {";
-    zip_out_.open(zip_file_->path(), std::ios::binary);
+    zip_file_->Open([&](const auto& hidden) { zip_out_.open(hidden); });
     return Check(zip_out_.good());
   }
 

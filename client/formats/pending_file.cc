@@ -1,6 +1,7 @@
 #include "client/formats/pending_file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -45,6 +46,12 @@ Unfinished& TheUnfinished() {
   return *unfinished;
 }
 
+bool IsInUse(const fs::path& path) {
+  const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+  const absl::Cleanup closer = [file] { close(file); };
+  return flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<PendingFile>> PendingFile::Create(const fs::path& destination) {
@@ -62,12 +69,12 @@ absl::StatusOr<std::unique_ptr<PendingFile>> PendingFile::Create(const fs::path&
   const std::scoped_lock lock(unfinished.mutex);
   const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (file < 0) return absl::ErrnoToStatus(errno, "cannot write " + destination.string());
-  close(file);
+  flock(file, LOCK_EX);  // Some cluster file systems have no locks.
   if (fs::exists(existing)) {
     fs::permissions(path, existing.permissions() | fs::perms::owner_write, error);
   }
   unfinished.paths.insert(path);
-  return std::unique_ptr<PendingFile>(new PendingFile(path, target));
+  return std::unique_ptr<PendingFile>(new PendingFile(path, target, file));
 }
 
 void PendingFile::RemoveLeftovers(const fs::path& destination) {
@@ -78,7 +85,8 @@ void PendingFile::RemoveLeftovers(const fs::path& destination) {
   for (const auto& entry : fs::directory_iterator(target.parent_path(), error)) {
     const std::string name = entry.path().filename();
     if (name.starts_with(HiddenPrefix(target)) && name.ends_with(kHiddenSuffix) &&
-        std::ranges::count(unfinished.paths, fs::path(name), &fs::path::filename) == 0) {
+        std::ranges::count(unfinished.paths, fs::path(name), &fs::path::filename) == 0 &&
+        !IsInUse(entry.path())) {
       fs::remove(entry.path(), error);
     }
   }
@@ -88,6 +96,12 @@ PendingFile::~PendingFile() {
   Unfinished& unfinished = TheUnfinished();
   const std::scoped_lock lock(unfinished.mutex);
   if (unfinished.paths.erase(path_) > 0) unlink(path_.c_str());
+  close(descriptor_);
+}
+
+void PendingFile::Open(absl::FunctionRef<void(const fs::path&)> open) const {
+  const std::scoped_lock lock(TheUnfinished().mutex);
+  open(path_);
 }
 
 absl::Status PendingFile::WriteError() const {
@@ -96,9 +110,7 @@ absl::Status PendingFile::WriteError() const {
 
 absl::Status PendingFile::Commit(std::initializer_list<const PendingFile*> files) {
   for (const PendingFile* file : files) {
-    const int descriptor = open(file->path_.c_str(), O_RDONLY | O_CLOEXEC);
-    const absl::Cleanup closer = [descriptor] { close(descriptor); };
-    if (descriptor < 0 || fsync(descriptor) != 0) return file->WriteError();
+    if (fsync(file->descriptor_) != 0) return file->WriteError();
   }
   Unfinished& unfinished = TheUnfinished();
   const std::scoped_lock lock(unfinished.mutex);

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <memory>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 
 namespace plume {
@@ -19,11 +20,12 @@ class PendingFile {
   PendingFile& operator=(const PendingFile&) = delete;
   ~PendingFile();
 
-  // Removes what killed runs left for this destination. No other process may be writing it.
+  // Removes what killed runs left for this destination, and nothing of a run that is alive.
   static void RemoveLeftovers(const std::filesystem::path& destination);
 
-  // Where to write.
-  const std::filesystem::path& path() const { return path_; }
+  // The only way to its name. A signal waits for `open`, which could otherwise create the file
+  // again after it was removed.
+  void Open(absl::FunctionRef<void(const std::filesystem::path&)> open) const;
 
   // An error about writing this file, with the cause from errno.
   absl::Status WriteError() const;
@@ -32,11 +34,12 @@ class PendingFile {
   static absl::Status Commit(std::initializer_list<const PendingFile*> files);
 
  private:
-  PendingFile(std::filesystem::path path, std::filesystem::path destination)
-      : path_(std::move(path)), destination_(std::move(destination)) {}
+  PendingFile(std::filesystem::path path, std::filesystem::path destination, int descriptor)
+      : path_(std::move(path)), destination_(std::move(destination)), descriptor_(descriptor) {}
 
   std::filesystem::path path_;
   std::filesystem::path destination_;
+  int descriptor_;  // Holds the lock that shows it to be in use.
 };
 
 }  // namespace plume

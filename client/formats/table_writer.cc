@@ -36,7 +36,7 @@ absl::StatusOr<TableWriter> TableWriter::Create(const std::string& path,
   if (ExtensionOf(path) == ".csv") writer.separator_ = ',';
   if (!path.empty()) {
     PLUME_ASSIGN_OR_RETURN(writer.pending_, PendingFile::Create(path));
-    writer.file_.open(writer.pending_->path());
+    writer.pending_->Open([&](const auto& hidden) { writer.file_.open(hidden); });
   }
   return writer;
 }

@@ -199,8 +199,8 @@ absl::Status RunJob(const JobOptions& options, const Job& job, const JobInput& i
   if (options.journal && !options.output.empty()) {
     PLUME_ASSIGN_OR_RETURN(journal, Journal::Open(options.output, options.resume, identity,
                                                   job.options + job.request->SerializeAsString()));
-    PendingFile::RemoveLeftovers(options.output);
   }
+  if (!options.output.empty()) PendingFile::RemoveLeftovers(options.output);
   Run run(job, identity, input, journal.get());
   if (options.resume && journal != nullptr) PLUME_RETURN_IF_ERROR(run.Replay(reader));
 

@@ -232,6 +232,24 @@ TEST_F(Command, ARunThatBreaksOffKeepsTheOldFile) {
   }
 }
 
+TEST_F(Command, RemovesWhatAKilledRunLeftAndNothingOfALiveOne) {
+  std::string many = ">first\nMKJ\n";
+  for (int i = 0; i < 1000; ++i) many += absl::StrCat(">r", i, "\n", RandomProtein(100, i), "\n");
+  Input(many);
+  const std::string plume = "exec plume embed --no-journal -m $TINY -o out.h5 ";
+  Process live(folder_, plume + "<(cat in.fa -)");
+  Process killed(folder_, plume + "<(cat in.fa -)");
+  live.AwaitMessage("J at position 3");
+  killed.AwaitMessage("J at position 3");
+  killed.Signal(SIGKILL);
+  killed.Wait();
+  ASSERT_EQ(FilesIn(folder_).size(), 3);
+  Succeed(plume + "in.fa");
+  EXPECT_THAT(FilesIn(folder_), ElementsAre(StartsWith(".out.h5."), "in.fa", "out.h5"));
+  EXPECT_EQ(live.Wait().status, 0);
+  EXPECT_THAT(FilesIn(folder_), ElementsAre("in.fa", "out.h5"));
+}
+
 TEST_F(Command, AServerGivesTheSameFileAndStopsCleanly) {
   Succeed("plume contacts in.fa -m $TINY -o local.npz --threads 1");
   for (const std::string program : {"plume-server", "plume serve"}) {
