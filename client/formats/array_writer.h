@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "client/formats/pending_file.h"
 #include "client/formats/record.h"
 
 namespace plume {
@@ -43,7 +44,11 @@ class ArrayWriter {
  public:
   virtual ~ArrayWriter() = default;
 
-  virtual absl::Status Add(const RecordInfo& record, const Array& array) = 0;
+  // All arrays have one type. Returns where in store() the array's bytes are, in one piece. They
+  // stay there however the process ends after the next Flush.
+  virtual absl::StatusOr<uint64_t> Add(const RecordInfo& record, const Array& array) = 0;
+  virtual absl::Status Flush() = 0;
+  virtual PendingFile& store() = 0;
 
   // After at least one Add. `metadata` says how the file was made.
   virtual absl::Status Commit(const Metadata& metadata) = 0;

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "client/formats/array_writer.h"
-#include "client/formats/pending_file.h"
+#include "client/formats/hdf5_matrix.h"
 #include "core/base/status.h"
 
 namespace plume {
@@ -32,18 +32,74 @@ HighFive::File CreateFile(const std::filesystem::path& path) {
   access.add(HighFive::FileVersionBounds(H5F_LIBVER_V18, H5F_LIBVER_V18));
   // Nobody else knows this file's name yet, and cluster file systems often refuse locks.
   H5Pset_file_locking(access.getId(), /*use_file_locking=*/false, /*ignore_when_disabled=*/true);
+  // With its buffer for small writes, HDF5 would first read each place that it is about to fill.
+  H5Pset_sieve_buf_size(access.getId(), 0);
   return HighFive::File(path, HighFive::File::Truncate, access);
 }
 
-// One value of each kind for a record, or a list of each for a matrix.
-template <typename Text, typename Number, typename Flag>
-void Describe(HighFive::DataSet& array, const Text& original_id, const Number& length,
-              const Flag& windowed, const Flag& truncated) {
-  array.createAttribute("original_id", original_id);
-  array.createAttribute("length", length);
-  array.createAttribute("windowed", windowed);
-  array.createAttribute("truncated", truncated);
-}
+// What every record has: one value of each for an array, or a list of each for a matrix. The types
+// are made once, which would otherwise take as long as writing them.
+class RecordAttributes {
+ public:
+  // A flag is one byte.
+  void Write(const HighFive::DataSet& array, const HighFive::DataSpace& space,
+             const char* const* original_ids, const int64_t* lengths, const void* windowed,
+             const void* truncated) const {
+    const auto write = [&](const char* name, const HighFive::DataType& type, const void* values) {
+      const hid_t attribute =
+          H5Acreate2(array.getId(), name, type.getId(), space.getId(), H5P_DEFAULT, H5P_DEFAULT);
+      const herr_t written = H5Awrite(attribute, type.getId(), values);
+      if (H5Aclose(attribute) < 0 || written < 0) throw HighFive::AttributeException(name);
+    };
+    write("original_id", text_, static_cast<const void*>(original_ids));
+    write("length", number_, lengths);
+    write("windowed", flag_, windowed);
+    write("truncated", flag_, truncated);
+  }
+
+  const HighFive::DataType& text() const { return text_; }
+
+ private:
+  HighFive::DataType text_ = HighFive::create_datatype<std::string>();
+  HighFive::DataType number_ = HighFive::create_datatype<int64_t>();
+  HighFive::DataType flag_ = HighFive::create_datatype<bool>();
+};
+
+// A matrix's records, in as few bytes as they can wait for the end in.
+class RecordColumns {
+ public:
+  void Add(const RecordInfo& record) {
+    (keys_ += record.key) += '\0';
+    (original_ids_ += record.original_id) += '\0';
+    lengths_.push_back(record.length);
+    windowed_.push_back(record.windowed ? 1 : 0);
+    truncated_.push_back(record.truncated ? 1 : 0);
+  }
+
+  void Write(HighFive::File& file, const RecordAttributes& attributes,
+             const HighFive::DataSetCreateProps& layout) const {
+    const HighFive::DataSpace list({lengths_.size()});
+    HighFive::DataSet ids = file.createDataSet("ids", list, attributes.text(), layout);
+    ids.write_raw(Starts(keys_).data(), attributes.text());
+    attributes.Write(ids, list, Starts(original_ids_).data(), lengths_.data(), windowed_.data(),
+                     truncated_.data());
+  }
+
+ private:
+  std::vector<const char*> Starts(const std::string& texts) const {
+    std::vector<const char*> starts;
+    starts.reserve(lengths_.size());
+    for (size_t at = 0; at < texts.size(); at = texts.find('\0', at) + 1)
+      starts.push_back(&texts[at]);
+    return starts;
+  }
+
+  std::string keys_;  // Each with a NUL after it, as are the next.
+  std::string original_ids_;
+  std::vector<int64_t> lengths_;
+  std::vector<uint8_t> windowed_;
+  std::vector<uint8_t> truncated_;
+};
 
 class Hdf5Writer final : public ArrayWriter {
  public:
@@ -54,28 +110,34 @@ class Hdf5Writer final : public ArrayWriter {
         [failed = close_failed_](HighFive::LogSeverity severity, const auto&... /*details*/) {
           if (severity == HighFive::LogSeverity::Error) *failed = true;
         });
+    undated_.add(HighFive::AllocationTime(H5D_ALLOC_TIME_LATE));
+    H5Pset_obj_track_times(undated_.getId(), false);
   }
 
-  absl::Status Add(const RecordInfo& record, const Array& array) override {
-    return Guarded([&](HighFive::File& file) {
-      if (layout_ == ArrayLayout::kMatrix) return AddRow(file, record, array);
-      const StoredType type(array.type);
-      HighFive::DataSet data =
-          file.createDataSet(record.key, HighFive::DataSpace(array.shape), type);
-      data.write_raw(array.bytes.data(), type);
-      Describe(data, record.original_id, record.length, record.windowed, record.truncated);
-      AddAttributes(data, record.details);
-    });
+  absl::StatusOr<uint64_t> Add(const RecordInfo& record, const Array& array) override {
+    uint64_t offset = 0;
+    PLUME_RETURN_IF_ERROR(Guarded([&](HighFive::File& file) {
+      if (!type_) type_.emplace(array.type);
+      offset = layout_ == ArrayLayout::kMatrix ? AddRow(file, record, array)
+                                               : AddArray(file, record, array);
+    }));
+    return offset;
   }
+
+  absl::Status Flush() override {
+    return matrix_ ? Guarded([&](HighFive::File& /*file*/) { matrix_->Flush(); })
+                   : absl::OkStatus();
+  }
+
+  PendingFile& store() override { return *pending_; }
 
   absl::Status Commit(const Metadata& metadata) override {
     PLUME_RETURN_IF_ERROR(Guarded([&](HighFive::File& file) {
-      AddAttributes(file, metadata);
-      if (layout_ == ArrayLayout::kMatrix) {
-        HighFive::DataSet ids = file.createDataSet("ids", Column(&RecordInfo::key));
-        Describe(ids, Column(&RecordInfo::original_id), Column(&RecordInfo::length),
-                 Column(&RecordInfo::windowed), Column(&RecordInfo::truncated));
+      if (matrix_) {
+        matrix_->Finish();
+        columns_.Write(file, attributes_, undated_);
       }
+      AddAttributes(file, metadata);
       matrix_.reset();
       file_.reset();
     }));
@@ -96,42 +158,34 @@ class Hdf5Writer final : public ArrayWriter {
     }
   }
 
-  void AddRow(HighFive::File& file, const RecordInfo& record, const Array& array) {
-    const auto with_rows = [&](size_t rows) {
-      std::vector<size_t> shape = array.shape;
-      shape.insert(shape.begin(), rows);
-      return shape;
-    };
-    const StoredType type(array.type);
-    if (!matrix_) {
-      constexpr size_t kChunkBytes = size_t{1} << 16;
-      const auto chunk = with_rows(std::max<size_t>(1, kChunkBytes / array.bytes.size()));
-      HighFive::DataSetCreateProps growable;
-      growable.add(HighFive::Chunking(std::vector<hsize_t>(chunk.begin(), chunk.end())));
-      const HighFive::DataSpace space(with_rows(0), with_rows(HighFive::DataSpace::UNLIMITED));
-      matrix_ = file.createDataSet("embeddings", space, type, growable);
-    }
-    std::vector<size_t> offset(array.shape.size() + 1);
-    offset[0] = rows_.size();
-    rows_.push_back(record);
-    matrix_->resize(with_rows(rows_.size()));
-    matrix_->select(offset, with_rows(1)).write_raw(array.bytes.data(), type);
+  uint64_t AddArray(HighFive::File& file, const RecordInfo& record, const Array& array) {
+    HighFive::DataSet data = file.createDataSet(record.key, HighFive::DataSpace(array.shape),
+                                                *type_, undated_, {}, /*parents=*/false);
+    const char* const original_id = record.original_id.c_str();
+    attributes_.Write(data, scalar_, &original_id, &record.length, &record.windowed,
+                      &record.truncated);
+    AddAttributes(data, record.details);
+    if (array.bytes.empty()) return 0;
+    data.write_raw(array.bytes.data(), *type_);
+    return data.getOffset();
   }
 
-  template <typename T>
-  std::vector<T> Column(T RecordInfo::* field) const {
-    std::vector<T> column;
-    column.reserve(rows_.size());
-    for (const RecordInfo& row : rows_) column.push_back(row.*field);
-    return column;
+  uint64_t AddRow(HighFive::File& file, const RecordInfo& record, const Array& array) {
+    if (!matrix_) matrix_.emplace(file, "embeddings", *type_, array.shape);
+    columns_.Add(record);
+    return matrix_->Append(array.bytes);
   }
 
   std::unique_ptr<PendingFile> pending_;
   ArrayLayout layout_;
   std::shared_ptr<bool> close_failed_ = std::make_shared<bool>(false);
   std::optional<HighFive::File> file_;
-  std::optional<HighFive::DataSet> matrix_;
-  std::vector<RecordInfo> rows_;
+  std::optional<StoredType> type_;
+  HighFive::DataSetCreateProps undated_;  // So that equal results are equal files.
+  const HighFive::DataSpace scalar_ = HighFive::DataSpace::Scalar();
+  RecordAttributes attributes_;
+  std::optional<Hdf5Matrix> matrix_;
+  RecordColumns columns_;
 };
 
 }  // namespace

@@ -44,7 +44,7 @@ class NpzWriter final : public ArrayWriter {
     return Check(zip_out_.good());
   }
 
-  absl::Status Add(const RecordInfo& record, const Array& array) override {
+  absl::StatusOr<uint64_t> Add(const RecordInfo& record, const Array& array) override {
     json fields = {{"original_id", record.original_id},
                    {"length", record.length},
                    {"windowed", record.windowed},
@@ -60,17 +60,27 @@ class NpzWriter final : public ArrayWriter {
     if (array.type == ElementType::kInt32) type_ = "i4";
     if (rows_file_ != nullptr) {
       // An entry's size comes before its data, so the rows wait in a file until all are known.
-      keys_.push_back(record.key);
+      (keys_ += record.key) += '\0';
+      longest_key_ = std::max(longest_key_, record.key.size());
       row_shape_ = array.shape;
-      return Check(!rows_.write(array.bytes.data(), std::ssize(array.bytes)).fail());
+      PLUME_RETURN_IF_ERROR(
+          Check(!rows_.write(array.bytes.data(), std::ssize(array.bytes)).fail()));
+      return row_count_++ * array.bytes.size();
     }
     const auto read = [&](size_t offset, std::span<char> piece) {
       std::ranges::copy(array.bytes.subspan(offset, piece.size()), piece.data());
       return true;
     };
-    return Check(
-        zip_.Add(record.key + ".npy", NpyHeader(type_, array.shape), array.bytes.size(), read));
+    PLUME_RETURN_IF_ERROR(Check(
+        zip_.Add(record.key + ".npy", NpyHeader(type_, array.shape), array.bytes.size(), read)));
+    return zip_.body_offset();
   }
+
+  absl::Status Flush() override {
+    return Check(!(rows_file_ != nullptr ? rows_.flush() : zip_out_.flush()).fail());
+  }
+
+  PendingFile& store() override { return rows_file_ != nullptr ? *rows_file_ : *zip_file_; }
 
   absl::Status Commit(const Metadata& metadata) override {
     if (rows_file_ != nullptr) {
@@ -96,23 +106,22 @@ class NpzWriter final : public ArrayWriter {
 
   // As fixed-width UTF-32, the one string type that NumPy loads without pickle. Keys are ASCII.
   absl::Status WriteIds() {
-    const size_t width = std::ranges::max(keys_, {}, &std::string::size).size();
+    const char* next = keys_.data();
     const auto read = [&](size_t offset, std::span<char> piece) {
       for (char& byte : piece) {
-        const std::string& key = keys_[offset / 4 / width];
-        const size_t place = offset / 4 % width;
-        byte = offset++ % 4 == 0 && place < key.size() ? key[place] : '\0';
+        byte = offset % 4 == 0 && *next != '\0' ? *next++ : '\0';
+        if (++offset % (4 * longest_key_) == 0) ++next;
       }
       return true;
     };
-    return Check(zip_.Add("ids.npy", NpyHeader(absl::StrCat("U", width), {keys_.size()}),
-                          4 * width * keys_.size(), read));
+    return Check(zip_.Add("ids.npy", NpyHeader(absl::StrCat("U", longest_key_), {row_count_}),
+                          4 * longest_key_ * row_count_, read));
   }
 
   absl::Status WriteRows() {
     PLUME_RETURN_IF_ERROR(Check(!rows_.flush().fail()));
     const size_t bytes = rows_.tellp();
-    row_shape_.insert(row_shape_.begin(), keys_.size());
+    row_shape_.insert(row_shape_.begin(), row_count_);
     rows_.seekg(0);
     const auto read = [&](size_t /*offset*/, std::span<char> piece) {
       return !rows_.read(piece.data(), std::ssize(piece)).fail();
@@ -131,7 +140,9 @@ class NpzWriter final : public ArrayWriter {
   // For a matrix only.
   std::unique_ptr<PendingFile> rows_file_;
   std::fstream rows_;
-  std::vector<std::string> keys_;
+  size_t row_count_ = 0;
+  std::string keys_;  // Each with a NUL after it.
+  size_t longest_key_ = 0;
   std::vector<size_t> row_shape_;
 };
 

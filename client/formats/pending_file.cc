@@ -10,6 +10,7 @@
 #include <mutex>
 #include <random>
 #include <set>
+#include <utility>
 
 #include "absl/base/no_destructor.h"
 #include "absl/cleanup/cleanup.h"
@@ -102,6 +103,14 @@ PendingFile::~PendingFile() {
 void PendingFile::Open(absl::FunctionRef<void(const fs::path&)> open) const {
   const std::scoped_lock lock(TheUnfinished().mutex);
   open(path_);
+}
+
+absl::Status PendingFile::KeepAs(const fs::path& path) {
+  Unfinished& unfinished = TheUnfinished();
+  const std::scoped_lock lock(unfinished.mutex);
+  if (std::rename(path_.c_str(), path.c_str()) != 0) return WriteError();
+  unfinished.paths.erase(std::exchange(path_, path));
+  return absl::OkStatus();
 }
 
 absl::Status PendingFile::WriteError() const {

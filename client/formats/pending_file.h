@@ -27,6 +27,12 @@ class PendingFile {
   // again after it was removed.
   void Open(absl::FunctionRef<void(const std::filesystem::path&)> open) const;
 
+  // Where it will appear, with links followed.
+  const std::filesystem::path& destination() const { return destination_; }
+
+  // Gives it this name in the same folder, under which it stays unless it is committed.
+  absl::Status KeepAs(const std::filesystem::path& path);
+
   // An error about writing this file, with the cause from errno.
   absl::Status WriteError() const;
 

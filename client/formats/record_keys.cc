@@ -36,17 +36,17 @@ std::string SafeName(std::string_view header) {
 RecordKeys::Key RecordKeys::Assign(std::string_view header, size_t line) {
   const std::string name = SafeName(header);
   const std::string folded = absl::AsciiStrToLower(name);
-  const auto [first, is_new] = taken_.try_emplace(folded, Taken{line});
+  const std::hash<std::string> fingerprint;
+  const auto [first, is_new] = lines_.try_emplace(fingerprint(folded), line);
   if (is_new) return {name};
 
-  Taken& plain = first->second;
+  const size_t clashing_line = first->second;
+  size_t& number = last_suffixes_.try_emplace(first->first, 1).first->second;
   std::string suffix;
   do {
-    suffix = absl::StrCat("_", ++plain.last_suffix);
-  } while (taken_.contains(folded + suffix));
-  Key key = {name + suffix, plain.line};
-  taken_.emplace(folded + suffix, Taken{line});
-  return key;
+    suffix = absl::StrCat("_", ++number);
+  } while (!lines_.try_emplace(fingerprint(folded + suffix), line).second);
+  return {name + suffix, clashing_line};
 }
 
 }  // namespace plume

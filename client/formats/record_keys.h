@@ -20,12 +20,12 @@ class RecordKeys {
   Key Assign(std::string_view header, size_t line);
 
  private:
-  struct Taken {
-    size_t line;
-    size_t last_suffix = 1;
-  };
+  // Of the lower case. Keeping 8 bytes in place of each key is what bounds a long job's memory. Two
+  // that agree by chance would only give the second a suffix.
+  using Fingerprint = size_t;
 
-  absl::flat_hash_map<std::string, Taken> taken_;  // In lower case.
+  absl::flat_hash_map<Fingerprint, size_t> lines_;
+  absl::flat_hash_map<Fingerprint, size_t> last_suffixes_;
 };
 
 }  // namespace plume

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "client/formats/table_writer.h"
 #include "core/base/status.h"
@@ -20,12 +21,18 @@ class ArrayOutput final : public Output {
     if (tensor->data_type() == v1::DATA_TYPE_FLOAT16) type = ElementType::kFloat16;
     if (tensor->data_type() == v1::DATA_TYPE_INT32) type = ElementType::kInt32;
     if (!metadata_.contains("model")) Describe(*reply.provenance, *tensor);
-    return writer_->Add(record, {.type = type,
-                                 .shape = {tensor->shape().begin(), tensor->shape().end()},
-                                 .bytes = tensor->data()});
+    PLUME_ASSIGN_OR_RETURN(
+        offset_, writer_->Add(record, {.type = type,
+                                       .shape = {tensor->shape().begin(), tensor->shape().end()},
+                                       .bytes = tensor->data()}));
+    return absl::OkStatus();
   }
 
   absl::Status Commit() override { return writer_->Commit(metadata_); }
+
+  PendingFile* store() override { return &writer_->store(); }
+  std::optional<StoredTensor> last_stored() const override { return {{tensor_, offset_}}; }
+  absl::Status Flush() override { return writer_->Flush(); }
 
  private:
   void Describe(const v1::Provenance& made, const v1::Tensor& tensor) {
@@ -47,6 +54,7 @@ class ArrayOutput final : public Output {
   std::unique_ptr<ArrayWriter> writer_;
   std::string tensor_;
   Metadata metadata_;
+  uint64_t offset_ = 0;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/formats/array_writer.h"
-#include "client/jobs/job.h"
+#include "client/jobs/output.h"
 
 namespace plume {
 

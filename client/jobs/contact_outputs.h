@@ -6,7 +6,7 @@
 #include <optional>
 #include "absl/status/statusor.h"
 #include "client/formats/structure_file.h"
-#include "client/jobs/job.h"
+#include "client/jobs/output.h"
 
 namespace plume {
 

@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/formats/structure_file.h"
-#include "client/jobs/job.h"
+#include "client/jobs/output.h"
 #include "core/tasks/contacts/true_contacts.h"
 
 namespace plume {

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
-#include "client/formats/array_writer.h"
+#include "client/jobs/output.h"
 #include "client/rpc/record_stream.h"
 
 namespace plume {
@@ -29,17 +29,6 @@ struct JobOptions {
 // Reaches the service. Called once the input and output are known to be usable, since it may have a
 // model to download and load.
 using Connect = std::function<absl::StatusOr<std::unique_ptr<Service>>()>;
-
-// Where the good results go.
-class Output {
- public:
-  virtual ~Output() = default;
-
-  virtual absl::Status Add(const RecordInfo& record, const Reply& reply) = 0;
-
-  // After at least one Add.
-  virtual absl::Status Commit() { return absl::OkStatus(); }
-};
 
 struct Job {
   template <typename Request>

@@ -1,12 +1,21 @@
+// The first entry is the version, the model and the options. Each of the others has:
+//
+//              version 1                    version 2
+//   field 0    the sequence                 a Reference
+//   field 1    the v1::Provenance           the same, or nothing if it is the last one again
+//   field 2    the v1::Result               the same, less the data that the Reference points to
+
 #include "client/jobs/journal.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
-#include <cstdint>
+#include <cstring>
+#include <filesystem>
+#include <utility>
 
 #include "absl/crc/crc32c.h"
 #include "core/base/status.h"
@@ -14,107 +23,154 @@
 namespace plume {
 namespace {
 
-// The first entry is this, the model and the options. The others are a sequence, and its provenance
-// and result as protobuf messages.
-constexpr std::string_view kMagic = "plume journal 1";
+constexpr const char* kVersion1 = "plume journal 1";
+constexpr const char* kVersion2 = "plume journal 2";
 
-struct Frame {
-  std::array<uint32_t, 3> sizes;
-  uint32_t checksum;
+struct Reference {
+  uint64_t sequence_digest = 0;
+  uint64_t offset = 0;
+  uint32_t bytes = 0;  // 0 if the result is whole as it is.
+  uint32_t checksum = 0;
+  uint64_t tensor = 0;  // Its place among the result's.
 };
 
-uint32_t Checksum(const std::array<std::string, 3>& fields) {
-  absl::crc32c_t sum = absl::ComputeCrc32c(kMagic);  // So that a run of zeros is no entry.
-  for (const std::string& field : fields) sum = absl::ExtendCrc32c(sum, field);
-  return static_cast<uint32_t>(sum);
+uint32_t Checksum(std::string_view bytes) {
+  return static_cast<uint32_t>(absl::ComputeCrc32c(bytes));
+}
+
+uint64_t Digest(std::string_view sequence) { return sequence.size() << 32U | Checksum(sequence); }
+
+// False if the data never reached the store.
+bool Restore(const Reference& reference, std::istream& store, v1::Result& result) {
+  if (reference.bytes == 0) return true;
+  if (reference.tensor >= result.tensors_size()) return false;
+  std::string& data = *result.mutable_tensors(reference.tensor)->mutable_data();
+  data.resize(reference.bytes);
+  store.seekg(static_cast<std::streamoff>(reference.offset));
+  return store.read(data.data(), reference.bytes) && Checksum(data) == reference.checksum;
 }
 
 }  // namespace
 
+bool Journal::Entry::IsFor(std::string_view sequence) const {
+  return Digest(sequence) == sequence_digest;
+}
+
+Journal::Journal(const std::string& output, PendingFile* store)
+    : path_(output + ".resume"),
+      store_(store),
+      store_path_(store != nullptr ? store->destination().string() + ".resume.data" : "") {}
+
 absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(const std::string& output, bool resume,
                                                        const std::string& model,
-                                                       const std::string& options) {
-  const std::string path = output + ".resume";
-  FILE* file = fdopen(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666), "r+b");
-  if (file == nullptr) return absl::ErrnoToStatus(errno, "cannot write " + path);
-  std::unique_ptr<Journal> journal(new Journal(path, file));
-  if (flock(fileno(file), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+                                                       const std::string& options,
+                                                       PendingFile* store) {
+  std::unique_ptr<Journal> journal(new Journal(output, store));
+  const std::string& path = journal->path_;
+  journal->lock_ = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (journal->lock_ < 0) return absl::ErrnoToStatus(errno, "cannot write " + path);
+  if (flock(journal->lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     return absl::FailedPreconditionError("another plume is writing " + output);
   }
+  const JournalFields header = {kVersion2, model, options};
+  if (resume) PLUME_RETURN_IF_ERROR(journal->OpenEarlier(header));
+  journal->worth_keeping_ = journal->earlier_.is_open();
 
-  const std::optional<Fields> earlier = resume ? journal->Read() : std::nullopt;
-  const Fields header = {std::string(kMagic), model, options};
-  if (earlier && earlier != header) {
-    return absl::FailedPreconditionError(absl::StrCat(
-        path, " is from a run with ", (*earlier)[1] != model ? "another model" : "other options",
-        "; repeat that command, or drop --resume to start again"));
-  }
-  if (!earlier) {
-    journal->worth_keeping_ = false;
-    PLUME_RETURN_IF_ERROR(journal->CutHere());
-    PLUME_RETURN_IF_ERROR(journal->Write(header));
-  }
+  PendingFile::RemoveLeftovers(path);
+  PLUME_ASSIGN_OR_RETURN(journal->pending_, PendingFile::Create(path));
+  journal->pending_->Open([&](const auto& hidden) { journal->file_.open(hidden); });
+  WriteJournalFields(header, journal->file_);
   return journal;
 }
 
-Journal::~Journal() {
-  if (!worth_keeping_) unlink(path_.c_str());
-}
-
-std::optional<Journal::Fields> Journal::Read() {
-  FILE* file = file_.get();
-  const off_t start = ftello(file);
-  struct stat info = {};
-  fstat(fileno(file), &info);
-  Frame frame = {};
-  Fields fields;
-  bool whole = std::fread(&frame, sizeof(frame), 1, file) == 1;
-  for (size_t i = 0; whole && i < fields.size(); ++i) {
-    whole = frame.sizes[i] <= info.st_size - ftello(file);
-    fields[i].resize(whole ? frame.sizes[i] : 0);
-    whole &= std::fread(fields[i].data(), 1, fields[i].size(), file) == fields[i].size();
+absl::Status Journal::OpenEarlier(JournalFields header) {
+  std::ifstream file(path_);
+  earlier_bytes_ = lseek(lock_, 0, SEEK_END);
+  const std::optional<JournalFields> found = ReadJournalFields(file, earlier_bytes_);
+  if (!found) return absl::OkStatus();
+  earlier_is_version_1_ = (*found)[0] == kVersion1;
+  if (earlier_is_version_1_) header[0] = kVersion1;
+  if (*found != header) {
+    constexpr std::array<const char*, 3> kDifferences = {"a later version of Plume",
+                                                         "another model", "other options"};
+    return absl::FailedPreconditionError(
+        absl::StrCat(path_, " is from a run with ",
+                     kDifferences[std::ranges::mismatch(header, *found).in1 - header.begin()],
+                     "; repeat that command, or drop --resume to start again"));
   }
-  if (whole && Checksum(fields) == frame.checksum) return fields;
-  fseeko(file, start, SEEK_SET);
-  return std::nullopt;
+  earlier_ = std::move(file);
+  earlier_store_.open(store_path_);
+  return absl::OkStatus();
 }
 
-absl::Status Journal::CutHere() {
-  if (ftruncate(fileno(file_.get()), ftello(file_.get())) == 0) return absl::OkStatus();
-  return absl::ErrnoToStatus(errno, "cannot write " + path_);
-}
-
-absl::Status Journal::Write(const Fields& fields) {
-  Frame frame = {.checksum = Checksum(fields)};
-  for (size_t i = 0; i < fields.size(); ++i) frame.sizes[i] = fields[i].size();
-  std::fwrite(&frame, sizeof(frame), 1, file_.get());
-  for (const std::string& field : fields) std::fwrite(field.data(), 1, field.size(), file_.get());
-  if (std::fflush(file_.get()) == 0 && std::ferror(file_.get()) == 0) return absl::OkStatus();
-  return absl::ErrnoToStatus(errno, "cannot write " + path_);
+Journal::~Journal() {
+  if (!worth_keeping_) {
+    unlink(store_path_.c_str());
+    unlink(path_.c_str());
+  }
+  close(lock_);
 }
 
 absl::StatusOr<std::optional<Journal::Entry>> Journal::Replay() {
-  std::optional<Fields> fields = Read();
-  if (!fields) {
-    PLUME_RETURN_IF_ERROR(CutHere());
-    return std::nullopt;
+  const std::optional<JournalFields> fields = ReadJournalFields(earlier_, earlier_bytes_);
+  if (!fields) return std::nullopt;
+  const auto& [first, provenance, result] = *fields;
+  Reference reference = {.sequence_digest = Digest(first)};
+  if (!earlier_is_version_1_) first.copy(reinterpret_cast<char*>(&reference), sizeof(reference));
+
+  auto changed = std::make_shared<v1::Provenance>();
+  Entry entry = {reference.sequence_digest};
+  if (!changed->ParseFromString(provenance) || !entry.reply.result.ParseFromString(result)) {
+    return absl::DataLossError(path_ + " is damaged; drop --resume to start again");
   }
-  Entry entry = {.sequence = std::move((*fields)[0])};
-  auto provenance = std::make_shared<v1::Provenance>();
-  if (provenance->ParseFromString((*fields)[1]) &&
-      entry.reply.result.ParseFromString((*fields)[2])) {
-    if (provenance->has_model()) entry.reply.provenance = std::move(provenance);
-    return entry;
-  }
-  return absl::DataLossError(path_ + " is damaged; drop --resume to start again");
+  if (!provenance.empty()) replayed_provenance_ = std::move(changed);
+  entry.reply.provenance = replayed_provenance_;
+  if (!Restore(reference, earlier_store_, entry.reply.result)) return std::nullopt;
+  return entry;
 }
 
-absl::Status Journal::Append(const std::string& sequence, const Reply& reply) {
-  PLUME_RETURN_IF_ERROR(
-      Write({sequence, reply.provenance ? reply.provenance->SerializeAsString() : "",
-             reply.result.SerializeAsString()}));
-  worth_keeping_ = true;
+// Between the two renames the old entries point into the new store. Their checksums tell whether
+// that still holds.
+absl::Status Journal::TakeOver() {
+  earlier_.close();
+  earlier_store_.close();
+  if (store_ != nullptr && entries_ > 0) PLUME_RETURN_IF_ERROR(store_->KeepAs(store_path_));
+  if (entries_ == 0) unlink(store_path_.c_str());
+  PLUME_RETURN_IF_ERROR(pending_->KeepAs(pending_->destination()));
+  taken_over_ = true;
+  worth_keeping_ = entries_ > 0;
   return absl::OkStatus();
 }
+
+absl::Status Journal::Append(std::string_view sequence, Reply& reply,
+                             std::optional<StoredTensor> stored) {
+  Reference reference = {.sequence_digest = Digest(sequence)};
+  auto& tensors = *reply.result.mutable_tensors();
+  std::string data;
+  if (stored) {
+    reference.tensor =
+        std::ranges::find(tensors, stored->name, &v1::Tensor::name) - tensors.begin();
+    data.swap(*tensors[reference.tensor].mutable_data());
+    reference.offset = stored->offset;
+    reference.bytes = data.size();
+    reference.checksum = Checksum(data);
+  }
+  reply.result.SerializeToString(&fields_[2]);
+  if (stored) data.swap(*tensors[reference.tensor].mutable_data());
+
+  fields_[0].assign(reinterpret_cast<const char*>(&reference), sizeof(reference));
+  fields_[1].clear();
+  if (reply.provenance != nullptr && reply.provenance != last_provenance_) {
+    last_provenance_ = reply.provenance;
+    last_provenance_->SerializeToString(&fields_[1]);
+  }
+  WriteJournalFields(fields_, file_);
+  if (!file_) return pending_->WriteError();
+  if (entries_++ > 0 || !taken_over_) return absl::OkStatus();
+  worth_keeping_ = true;
+  return store_ != nullptr ? store_->KeepAs(store_path_) : absl::OkStatus();
+}
+
+absl::Status Journal::Flush() { return file_.flush() ? absl::OkStatus() : pending_->WriteError(); }
 
 }  // namespace plume

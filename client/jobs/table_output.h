@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/formats/table_writer.h"
-#include "client/jobs/job.h"
+#include "client/jobs/output.h"
 
 namespace plume {
 
