@@ -97,6 +97,29 @@ TEST_F(Command, LongProteinsAreFlagged) {
   EXPECT_EQ(Attribute<int>(cut, "length"), 1100);
 }
 
+TEST_F(Command, ContactsHoldAFewMapsAndNotOneForEachHead) {
+  const std::string contacts = "plume contacts in.fa -m $TINY --long full --top 1";
+  const size_t idle = Succeed(contacts).peak_bytes;
+  constexpr size_t kLength = 3000;
+  constexpr size_t kMap = kLength * kLength * sizeof(float);
+  Input(">long\n" + RandomProtein(kLength, 1));
+  EXPECT_THAT(Succeed(contacts).peak_bytes,
+              AllOf(testing::Gt(idle + kMap), testing::Lt(idle + 4 * kMap)))
+      << "the model has 12 heads";
+}
+
+TEST_F(Command, TheFileIsTheSameForAnyThreadsWorkersAndBatches) {
+  std::string many;
+  for (unsigned i = 0; i < 60; ++i)
+    absl::StrAppend(&many, ">r", i, "\n", RandomProtein(i == 7 ? 1200 : 1 + 5 * i, i), "\n");
+  Input(many);
+  for (const std::string command : {"embed", "contacts", "embed --precision int8"}) {
+    const std::string plume = "plume " + command + " in.fa -m $TINY -o ";
+    Succeed(plume + "one.h5 --threads 1");
+    Succeed(plume + "three.h5 --threads 5 --workers 3 --batch-tokens 200 && cmp one.h5 three.h5");
+  }
+}
+
 TEST_F(Command, PairsAreListedFromOneWithTheirResidues) {
   Succeed("plume contacts in.fa -m $TINY -o pairs.tsv --top L/5 --min-separation 24");
   const std::string table = ReadFile(folder_ / "pairs.tsv");
@@ -138,7 +161,7 @@ TEST_F(Command, APictureIsDarkWhereTheMapIsStrong) {
 
 TEST_F(Command, FailedRecordsAreListedAndTheGoodOnesWritten) {
   Input(">a\nMK-T\n>empty\n>a\nMKJL-\n>stop\nMK*T\n>../up\nmkt\n");
-  const auto [status, out, err] = Run("plume embed in.fa -m $TINY -o out.h5");
+  const auto [status, out, err, peak] = Run("plume embed in.fa -m $TINY -o out.h5");
   EXPECT_EQ(status, 1);
   EXPECT_THAT(err, AllOf(HasSubstr("in.fa:3: error: empty: the sequence has no residues"),
                          HasSubstr("in.fa:6: error: stop: stop '*' at position 3"),
@@ -159,6 +182,7 @@ TEST_F(Command, MistakesAreNamedAndLeaveNoFile) {
       {"embed in.fa -m $TINY -o out.npz --layers 9", "0 to 3"},
       {"embed in.fa -m $TINY -o out.h5 --max-residues 2", "nothing was written"},
       {"embed in.fa -m $TINY --threads 0", "--threads"},
+      {"embed in.fa -m $TINY --threads 2 --workers 3", "there are 2 (--workers, --threads)"},
       {"embed in.fa --server 127.0.0.1:1 --threads 2", "excludes"},
       {"embed in.fa -o out.h5", "plume download facebook/esm2_t33_650M_UR50D"},
       {"embed absent.fa -o out.h5", "cannot open absent.fa"},

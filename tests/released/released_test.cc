@@ -1,5 +1,7 @@
 // Downloads facebook/esm2_t6_8M_UR50D (31 MB) unless it is cached.
 
+#include <Eigen/Core>
+
 #include "tests/support/each_instruction_set.h"
 #include "tests/support/service.h"
 
@@ -28,6 +30,21 @@ TEST_P(Released, BatchMatesChangeNoBit) {
   EXPECT_EQ(Floats(replies[1], "contacts"),
             Floats(service_.One(ContactsRequest(), ubiquitin), "contacts"));
   EXPECT_EQ(replies[1].provenance->model().revision().size(), 40);
+}
+
+TEST_P(Released, Int8KeepsTheDocumentedCosineToTransformers) {
+  const TestService service(
+      {.models = {"facebook/esm2_t6_8M_UR50D"}, .precision = Precision::kInt8});
+  for (const std::string name : {"ubiquitin", "window"}) {
+    const std::vector<float> ours =
+        Floats(service.One(EmbedRequest(), recorded_.Text(name + "/sequence")), "embeddings");
+    const std::vector<float> theirs = recorded_.Values(name + "/mean");
+    const auto unit = [](const std::vector<float>& values) {
+      return Eigen::VectorXf::Map(values.data(), values.size()).normalized();
+    };
+    EXPECT_GT(unit(ours).dot(unit(theirs)), 0.999) << name;
+    EXPECT_GT(RelativeError(ours, theirs), kStateTolerance) << "it was computed in float32";
+  }
 }
 
 PLUME_ON_EACH_INSTRUCTION_SET(Released);

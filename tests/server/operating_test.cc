@@ -2,8 +2,12 @@
 
 #include <csignal>
 #include <deque>
+#include <fstream>
 
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
 #include "client/rpc/connection.h"
 #include "plume/v1/plume.grpc.pb.h"
 #include "server/grpc/security.h"
@@ -45,6 +49,21 @@ class HeldCall {
   std::unique_ptr<grpc::ClientReader<v1::PredictContactsResponse>> reader_;
   v1::PredictContactsResponse response_;
 };
+
+// The most that a connection to this server has received and the server has not read.
+size_t UnreadBytesAt(const std::string& address) {
+  const int port = std::stoi(address.substr(address.rfind(':') + 1));
+  size_t most = 0;
+  for (const char* table : {"/proc/net/tcp", "/proc/net/tcp6"}) {
+    std::ifstream sockets(table);
+    for (std::string line; std::getline(sockets, line);) {
+      const std::vector<std::string> fields = absl::StrSplit(line, ' ', absl::SkipEmpty());
+      if (!fields[1].ends_with(absl::StrFormat(":%04X", port))) continue;
+      most = std::max<size_t>(most, std::stoul(fields[4].substr(9), nullptr, 16));
+    }
+  }
+  return most;
+}
 
 class Operating : public testing::Test {
  protected:
@@ -183,10 +202,23 @@ TEST_F(Operating, AJobOutlivesOneOfThreeReplicas) {
   const std::string metrics = "--metrics-listen 127.0.0.1:0";
   const std::string all = absl::StrCat(Serve(metrics).Address(), ",", Serve(metrics).Address(), ",",
                                        Serve(metrics).Address());
-  Process job(folder_, "exec plume embed many.fa -o out.npz --server " + all);
-  job.AwaitMessage("read as X");
+  // Ten calls' worth, and then comments, so that none of it is left in the reader's buffer.
+  std::string first;
+  for (int i = 1; i <= 211; ++i)
+    absl::StrAppend(&first, ">f", i, "\n", RandomProtein(200, 500 + i), i == 210 ? "-\n" : "\n");
+  WriteFile(folder_ / "first.fa", first + std::string(100'000, ';') + "\n");
+  Process job(folder_, "exec plume embed <(cat first.fa - many.fa) -o out.npz --server " + all);
+  job.AwaitMessage("gaps dropped");
+  // The rest comes only once this server is frozen, so it dies with calls that it has not answered.
+  servers_[1].Signal(SIGSTOP);
+  job.CloseInput();
+  const absl::Time deadline = absl::Now() + absl::Seconds(50);
+  while (UnreadBytesAt(servers_[1].Address()) < 1000 && absl::Now() < deadline)
+    absl::SleepFor(absl::Milliseconds(5));
+  EXPECT_GE(UnreadBytesAt(servers_[1].Address()), 1000);
   servers_[1].Signal(SIGKILL);
   EXPECT_EQ(job.Wait().status, 0);
+  Run("cat first.fa many.fa >all.fa && mv all.fa many.fa");
   EXPECT_TRUE(EqualsALocalRun("out.npz"));
   for (const size_t survivor : {0, 2}) {
     EXPECT_THAT(Metrics(servers_[survivor]), HasSubstr(R"(code="OK",method="Embed")"));

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -59,12 +60,15 @@ std::string Process::Address(const std::string& what) const {
   return rest.substr(0, rest.find(' '));
 }
 
+void Process::CloseInput() { close(std::exchange(input_, -1)); }
+
 Process::Ended Process::Wait() {
-  close(input_);
+  CloseInput();
   int status = 0;
-  waitpid(std::exchange(pid_, 0), &status, 0);
+  rusage usage = {};
+  wait4(std::exchange(pid_, 0), &status, 0, &usage);
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), ReadFile(logs_ / "out"),
-          ReadFile(logs_ / "err")};
+          ReadFile(logs_ / "err"), static_cast<size_t>(usage.ru_maxrss) << 10U};
 }
 
 }  // namespace plume

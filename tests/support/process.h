@@ -16,6 +16,7 @@ class Process {
     int status;  // 128 + n after signal n.
     std::string out;
     std::string err;
+    size_t peak_bytes;  // Of resident memory.
   };
 
   Process(const std::filesystem::path& folder, const std::string& command);
@@ -31,6 +32,7 @@ class Process {
   // The address that a server says it is listening on, or that of its "Health" or "Metrics".
   std::string Address(const std::string& what = "Listening") const;
 
+  void CloseInput();
   Ended Wait();
 
  private:
