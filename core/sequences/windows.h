@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <utility>
 #include <vector>
@@ -8,6 +9,11 @@ namespace plume {
 
 // The most residues that ESM-2 saw at once in training.
 inline constexpr size_t kWindowResidues = 1022;
+
+// Of the `width` residues around `site`, as far as the protein's ends allow.
+inline size_t CentredWindowStart(size_t site, size_t width, size_t residues) {
+  return std::min(site - std::min(site, width / 2), residues - width);
+}
 
 // Equal windows that cover a protein. Each starts half a window after the last, and the final one
 // is flush with the end. Positions count residues from 0.

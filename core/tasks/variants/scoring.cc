@@ -23,7 +23,7 @@ class SiteJob {
         logits_(logits),
         progress_(progress) {
     for (const auto& [site, unknown] : logits) {
-      const size_t start = std::min(site - std::min(site, width_ / 2), wild_type.size() - width_);
+      const size_t start = CentredWindowStart(site, width_, wild_type.size());
       if (masked_ || passes_.empty() || passes_.back().start != start) passes_.push_back({start});
       passes_.back().sites.push_back(site);
     }
