@@ -1,5 +1,9 @@
 // score, classify, fit-contacts and contacts --truth, run as a user would.
 
+#include <cmath>
+#include <numeric>
+
+#include "absl/strings/str_split.h"
 #include "tests/support/process.h"
 #include "tests/support/structure_text.h"
 #include "tests/support/support.h"
@@ -33,6 +37,30 @@ TEST_F(Scoring, KeepsTheTableAndNamesBadRows) {
   EXPECT_EQ(std::ranges::count(Succeed("plume score wt.fa -m $TINY").out, '\n'), 191);
   EXPECT_THAT(Run("cat wt.fa wt.fa | plume score - -m $TINY").err,
               HasSubstr("more than one record"));
+}
+
+TEST_F(Scoring, ALikelihoodIsTheSumOfWhatTransformersGivesEachMaskedResidue) {
+  const auto last_cells = [&](const std::string& flags) {
+    const std::string table =
+        Succeed("printf '>a\\nKAWISQ' | plume likelihood - -m $TINY " + flags).out;
+    std::vector<double> numbers;
+    for (const std::string_view row :
+         absl::StrSplit(table.substr(table.find('\n')), '\n', absl::SkipEmpty())) {
+      numbers.push_back(std::stod(std::string(row.substr(row.rfind('\t')))));
+    }
+    return numbers;
+  };
+  const std::vector<float> all = Recorded("tiny_outputs").Values("masked/logits");
+  const std::span<const float> logits = std::span(all).subspan(66, 33);  // Of KA<mask>ISQ's third.
+  double total = 0;
+  for (const float logit : logits) total += std::exp(logit);
+  const std::vector<double> residues = last_cells("--per-residue");
+  ASSERT_EQ(residues.size(), 6);
+  EXPECT_NEAR(residues[2], logits[22] - std::log(total), 1e-4);
+  EXPECT_NEAR(std::log(last_cells("").at(0)), -std::reduce(residues.begin(), residues.end()) / 6,
+              1e-4);
+  EXPECT_THAT(Run("printf '>a\\nK<mask>' | plume likelihood - -m $TINY").err,
+              HasSubstr("<mask> at position 2"));
 }
 
 TEST_F(Classifying, GivesARowForEachProteinOrResidue) {

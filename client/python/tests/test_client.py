@@ -143,3 +143,11 @@ def test_scores_and_classes_match_transformers(client):
         (classes,) = tuned.classify([recorded["sequence"].tobytes().decode()])
     assert classes.names == ["inside", "membrane", "outside"]
     np.testing.assert_allclose(classes.logits, recorded["esm_sequence/logits"], atol=1e-5)
+
+
+def test_log_probabilities_match_transformers_and_the_variant_scores(client):
+    logits = RECORDED["masked/logits"][2].astype(np.float64)
+    expected = logits - np.log(np.exp(logits).sum())
+    with_w, with_g = client.log_probabilities(sequence("masked").replace("<mask>", r) for r in "WG")
+    np.testing.assert_allclose([with_w[2], with_g[2]], expected[[22, 6]], atol=1e-4)
+    assert with_g[2] - with_w[2] == pytest.approx(client.score("KAWISQ", ["W3G"])["W3G"], abs=1e-5)

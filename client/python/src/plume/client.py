@@ -177,6 +177,11 @@ class Client:
             raise SequenceError(errors, [None if s.HasField("error") else s.score for s in scores])
         return {scored.variant: scored.score for scored in scores}
 
+    def log_probabilities(self, sequences: Iterable[str]) -> list[Array]:
+        """[L]: ln p of each residue when it alone is masked. They sum to the pseudo-likelihood."""
+        request = api.ScoreProteinsRequest(model=self._model)
+        return self._run(request, sequences, None, lambda _, tensors: tensors["log_probabilities"])
+
     def annotate(
         self, sequences: Iterable[str], *, head: str = "", top: int = 0, residues: int = 5
     ) -> list[list[result_pb2.Annotation]]:
