@@ -34,6 +34,8 @@ HighFive::File CreateFile(const std::filesystem::path& path) {
   H5Pset_file_locking(access.getId(), /*use_file_locking=*/false, /*ignore_when_disabled=*/true);
   // With its buffer for small writes, HDF5 would first read each place that it is about to fill.
   H5Pset_sieve_buf_size(access.getId(), 0);
+  // A finished array's header would otherwise push the index of names out of the cache.
+  H5Pset_evict_on_close(access.getId(), true);
   return HighFive::File(path, HighFive::File::Truncate, access);
 }
 

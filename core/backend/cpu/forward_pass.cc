@@ -39,9 +39,11 @@ void KeepStates(ConstMatrixView states, const EncoderInput& input, size_t slot,
     return;
   }
   if (output.sums.size() == 0) output.sums.setZero(states.columns, input.layers.size());
+  double* const sums = &output.sums(0, slot);
   for (size_t token = 0; token < states.rows; ++token) {
-    output.sums.col(slot) += input.token_weights[token] *
-                             Eigen::VectorXf::Map(states.Row(token), states.columns).cast<double>();
+    const double weight = input.token_weights[token];
+    const float* const row = states.Row(token);
+    for (size_t i = 0; i < states.columns; ++i) sums[i] += weight * row[i];
   }
 }
 
