@@ -81,9 +81,6 @@ void Teams::Rearrange() {
     team.places_taken = 0;
     if (team.busy) busy.push_back(&team);
   }
-  // Staying in place, the threads are still awake if the next batch follows at once.
-  if (busy.empty()) return;
-
   const auto seat = [](Team& guests, Team& host) {
     for (Member& member : guests.members) {
       const size_t place = host.places_taken++;
@@ -93,6 +90,11 @@ void Teams::Rearrange() {
   for (Team* team : busy) seat(*team, *team);
   for (Team& idle : teams_) {
     if (idle.busy) continue;
+    if (busy.empty()) {
+      // Waiting in a pool they would spin, and take time from whoever is holding the work up.
+      for (Member& member : idle.members) Move(member, nullptr, 0);
+      continue;
+    }
     const auto need = [&](const Team* team) {
       return std::pair(team->places_taken, team->node != idle.node);
     };
