@@ -26,6 +26,14 @@ void AddAttributes(Object& object, const Metadata& metadata) {
   }
 }
 
+// So that equal results are equal files.
+template <typename Properties>
+Properties Undated() {
+  auto properties = Properties::Empty();
+  H5Pset_obj_track_times(properties.getId(), false);
+  return properties;
+}
+
 HighFive::File CreateFile(const std::filesystem::path& path) {
   HighFive::FileAccessProps access;
   // The oldest format that allows large attributes, so that old readers open it too.
@@ -36,7 +44,8 @@ HighFive::File CreateFile(const std::filesystem::path& path) {
   H5Pset_sieve_buf_size(access.getId(), 0);
   // A finished array's header would otherwise push the index of names out of the cache.
   H5Pset_evict_on_close(access.getId(), true);
-  return HighFive::File(path, HighFive::File::Truncate, access);
+  return HighFive::File(path, HighFive::File::Truncate, Undated<HighFive::FileCreateProps>(),
+                        access);
 }
 
 // What every record has: one value of each for an array, or a list of each for a matrix. The types
@@ -112,8 +121,6 @@ class Hdf5Writer final : public ArrayWriter {
         [failed = close_failed_](HighFive::LogSeverity severity, const auto&... /*details*/) {
           if (severity == HighFive::LogSeverity::Error) *failed = true;
         });
-    undated_.add(HighFive::AllocationTime(H5D_ALLOC_TIME_LATE));
-    H5Pset_obj_track_times(undated_.getId(), false);
   }
 
   absl::StatusOr<uint64_t> Add(const RecordInfo& record, const Array& array) override {
@@ -183,7 +190,7 @@ class Hdf5Writer final : public ArrayWriter {
   std::shared_ptr<bool> close_failed_ = std::make_shared<bool>(false);
   std::optional<HighFive::File> file_;
   std::optional<StoredType> type_;
-  HighFive::DataSetCreateProps undated_;  // So that equal results are equal files.
+  const HighFive::DataSetCreateProps undated_ = Undated<HighFive::DataSetCreateProps>();
   const HighFive::DataSpace scalar_ = HighFive::DataSpace::Scalar();
   RecordAttributes attributes_;
   std::optional<Hdf5Matrix> matrix_;
