@@ -8,9 +8,10 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 ln -s "$root/plume" "$root/docs" .
 
-grep '^\./plume .*proteins\.fasta.*esm2_t6_8M' "$root/README.md" >examples.sh
+grep '^\./plume .*\.fasta.*esm2_t6_8M' "$root/README.md" >examples.sh
 bash -ex examples.sh
 for name in ubiquitin thioredoxin CheY; do test -s "maps/$name.png"; done
+test -s scores.png
 
 "$python" - <<'END'
 import json
