@@ -1,11 +1,11 @@
 // A protein transformer. Each family is this one model with some of its optional parts.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "core/checkpoints/stored_layers.h"
 #include "core/model/contact_head.h"
+#include "core/model/layers.h"
 #include "core/model/model_info.h"
 
 namespace plume {
@@ -21,36 +21,8 @@ struct TransformerTables {
   ContactHead contact_head;
 };
 
-// Each back end has its own types for the two kinds of layer.
 template <typename Linear, typename Norm>
-struct TransformerOf : TransformerTables {
-  struct Block {
-    Norm attention_norm;
-    Linear query_key_value;
-    std::vector<Norm> query_and_key_norms;  // ESM C's, each over all heads.
-    Linear attention_output;
-    Norm feed_forward_norm;
-    Linear up;  // Twice as wide as `down` takes if it is gated, with the gate first.
-    Linear down;
-  };
-
-  struct LanguageModelHead {
-    Linear dense;
-    Norm norm;
-    Linear decoder;
-  };
-
-  struct ClassifierHead {
-    std::optional<Linear> dense;  // For whole sequences, and followed by tanh.
-    Linear output;
-  };
-
-  std::optional<Norm> embedding_norm;
-  std::vector<Block> blocks;
-  Norm final_norm;
-  LanguageModelHead language_model_head;
-  ClassifierHead classifier;
-};
+struct TransformerOf : TransformerTables, LayersOf<Linear, Norm> {};
 
 // As a checkpoint has it. The large matrices are still in its files.
 using Transformer = TransformerOf<StoredLinear, StoredNorm>;

@@ -4,20 +4,13 @@
 #include <utility>
 
 #include "core/backend/cpu/kernels/swiglu.h"
+#include "core/model/token_scales.h"
 
 namespace plume {
 namespace {
 
-bool IsFinite(const EncoderOutput& output) {
-  // Any infinity or NaN makes this sum NaN. It is far faster than testing each value.
-  const auto finite = [](const auto& values) { return (values.array() * 0).sum() == 0; };
-  return finite(output.sums) && finite(output.logits) && finite(output.contacts) &&
-         finite(output.classes) && finite(output.features) &&
-         std::ranges::all_of(output.layers, finite);
-}
-
 absl::StatusOr<EncoderOutput> Complete(const EncoderInput& input, EncoderOutput output) {
-  if (!IsFinite(output)) {
+  if (!output.IsFinite()) {
     return absl::InternalError(
         "the result is not finite: the model's weights overflow float32 or contain NaN");
   }
@@ -177,20 +170,14 @@ ForwardPass::PackedBatch ForwardPass::Embed(std::span<const EncoderInput* const>
   return batch;
 }
 
-// Token dropout: training zeroed the 12% of tokens that were masked, so masks are zeroed here too
-// and the rest scaled to the same expected sum.
 void ForwardPass::EmbedTokens(const std::vector<Token>& tokens, MatrixView x) const {
-  constexpr double kKeptInTraining = 0.88;
-  const bool dropout = weights_.token_dropout;
-  const double masked = static_cast<double>(std::ranges::count(tokens, kMaskToken)) / x.rows;
-  const auto scale = static_cast<float>(dropout ? kKeptInTraining / (1 - masked) : 1);
+  const TokenScales scale(tokens, weights_.token_dropout);
   const auto entry = [&](const std::vector<float>& table, size_t row) {
     return Eigen::VectorXf::Map(&table[row * x.columns], x.columns);
   };
   for (size_t row = 0; row < x.rows; ++row) {
     auto state = Eigen::VectorXf::Map(x.Row(row), x.columns);
-    state = entry(weights_.token_embedding, tokens[row]) *
-            (dropout && tokens[row] == kMaskToken ? 0 : scale);
+    state = entry(weights_.token_embedding, tokens[row]) * scale(tokens[row]);
     if (!weights_.position_embedding.empty()) state += entry(weights_.position_embedding, row);
   }
 }
