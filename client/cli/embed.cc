@@ -83,7 +83,11 @@ absl::Status RunEmbed(const JobOptions& common, const EmbedOptions& options,
   Job job = {.options = options.matrix ? "matrix" : ""};
   job.SetRequest(request);
   // A batch's results may all be in memory at once.
-  if (pooling == "none") job.call_scale /= std::clamp<size_t>(options.layers.size(), 1, 8);
+  if (pooling == "none") {
+    const size_t layers = std::max<size_t>(options.layers.size(), 1);
+    job.call_scale /= std::min<size_t>(layers, 8);
+    job.most_call_bytes = kMostUnpooledRows / layers + 1;
+  }
   const std::string tensor = options.logits ? "logits" : "embeddings";
   if (common.output.empty()) {
     job.outputs.push_back(std::make_unique<Summary>(tensor));

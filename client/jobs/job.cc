@@ -41,8 +41,8 @@ absl::StatusOr<v1::Model> ChooseModel(const JobOptions& options, const Job& job,
 // between one call and the next.
 size_t CallBytes(const v1::ListModelsResponse& service, const Job& job) {
   constexpr size_t kFewestTokens = 1024;
-  return static_cast<size_t>(4 * job.call_scale *
-                             std::max<size_t>(service.tokens_at_once(), kFewestTokens));
+  const size_t tokens = std::max<size_t>(service.tokens_at_once(), kFewestTokens);
+  return std::min(static_cast<size_t>(4 * job.call_scale * tokens), job.most_call_bytes);
 }
 
 absl::StatusOr<std::unique_ptr<Journal>> OpenJournal(const JobOptions& options, const Job& job,

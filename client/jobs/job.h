@@ -43,6 +43,7 @@ struct Job {
   v1::Capability needs = v1::CAPABILITY_EMBEDDINGS;  // Picks the model if none is named.
   std::string head_kind = "labels";  // What --head must be, in the commands that have it.
   double call_scale = 1;             // Of the bytes in a call, against those for plain sequences.
+  size_t most_call_bytes = SIZE_MAX;
   std::vector<std::unique_ptr<Output>> outputs;
 };
 

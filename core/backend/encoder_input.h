@@ -46,6 +46,7 @@ struct EncoderInput {
   std::optional<PairChoice> top_pairs;
 
   bool needs_contact_head() const { return contacts || top_pairs.has_value(); }
+  size_t unpooled_rows() const { return token_weights.empty() ? layers.size() * tokens.size() : 0; }
 };
 
 }  // namespace plume

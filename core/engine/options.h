@@ -12,6 +12,10 @@ namespace plume {
 
 inline constexpr const char* kDefaultModel = "facebook/esm2_t33_650M_UR50D";
 
+// Of states, in one queue: 640 MiB for the 650M model. A GPU's queues could hold a hundred times
+// that.
+inline constexpr size_t kMostUnpooledRows = size_t{1} << 17U;
+
 struct ProteinLimits {
   size_t max_residues = 65536;
   size_t max_result_mib = 256;

@@ -9,6 +9,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/base/status.h"
+#include "core/engine/options.h"
 #include "core/engine/scheduler.h"
 
 namespace plume {
@@ -34,8 +35,8 @@ class Pipeline {
   Pipeline(Scheduler& scheduler, const Encoder& encoder)
       : scheduler_(scheduler), queue_(scheduler, encoder) {}
 
-  // Plans and delivers `count` jobs in order, on the calling thread. Fails only if `deliver` or
-  // `still_waiting` does.
+  // Plans and delivers `count` jobs in order, on the calling thread. Fails only if `deliver`,
+  // `still_waiting` or the device does.
   absl::Status Run(size_t count, Plan plan, Deliver deliver, StillWaiting still_waiting) && {
     for (Feed(count, plan); !jobs_.empty(); Feed(count, plan)) {
       absl::StatusOr<Job>& job = jobs_.front();
@@ -43,6 +44,9 @@ class Pipeline {
       for (size_t pass = 0; job.ok() && pass < job->pass_count(); ++pass) {
         PLUME_RETURN_IF_ERROR(queue_.Await(still_waiting));
         absl::StatusOr<EncoderOutput> output = queue_.Pop();
+        if (absl::IsAborted(output.status()) || absl::IsUnavailable(output.status())) {
+          return output.status();
+        }
         Feed(count, plan);
         status.Update(output.status());
         if (status.ok()) job->Add(pass, *std::move(output));
@@ -59,11 +63,13 @@ class Pipeline {
     const size_t most = scheduler_.lookahead_tokens();
     if (queue_.tokens() + kWindowResidues > most) return;
     std::vector<EncoderInput> inputs;
-    for (size_t tokens = queue_.tokens(); tokens < most;) {
+    size_t rows = queue_.unpooled_rows();
+    for (size_t tokens = queue_.tokens(); tokens < most && rows < kMostUnpooledRows;) {
       if (unfed_passes_ > 0) {
         Job& job = *jobs_.back();
         inputs.push_back(job.Input(job.pass_count() - unfed_passes_--));
         tokens += inputs.back().tokens.size();
+        rows += inputs.back().unpooled_rows();
       } else if (planned_ < count && jobs_.size() < most) {  // A refused job too takes room.
         jobs_.push_back(plan(planned_++));
         if (jobs_.back().ok()) unfed_passes_ = jobs_.back()->pass_count();

@@ -41,6 +41,7 @@ void Scheduler::Queue::Push(std::vector<EncoderInput> inputs) {
   for (size_t i = first; i < items_.size(); ++i) {
     const size_t size = items_[i]->input.tokens.size();
     tokens_ += size;
+    unpooled_rows_ += items_[i]->input.unpooled_rows();
     scheduler_.waiting_tokens_ += size;
     last_turn_ = std::max(last_turn_, scheduler_.now_) + size;
     scheduler_.waiting_.emplace(last_turn_, items_[i]);
@@ -64,6 +65,7 @@ absl::StatusOr<EncoderOutput> Scheduler::Queue::Pop() {
   const std::shared_ptr<Item> item = std::move(items_.front());
   items_.pop_front();
   tokens_ -= item->input.tokens.size();
+  unpooled_rows_ -= item->input.unpooled_rows();
   return std::move(item->result);
 }
 

@@ -59,12 +59,14 @@ class Scheduler {
 
     // Pushed and not yet popped.
     size_t tokens() const { return tokens_; }
+    size_t unpooled_rows() const { return unpooled_rows_; }
 
    private:
     Scheduler& scheduler_;
     std::shared_ptr<Caller> caller_;
     std::deque<std::shared_ptr<Item>> items_;
     size_t tokens_ = 0;
+    size_t unpooled_rows_ = 0;
     uint64_t last_turn_ = 0;
   };
 

@@ -232,6 +232,22 @@ TEST_F(SchedulingWorkers, APipelineKeepsThemFullAndRunsOnlyALittleAheadOfItsRece
   EXPECT_EQ(delivered, 200);
 }
 
+struct UnpooledJob : CountedJob {
+  static EncoderInput Input(size_t /*pass*/) {
+    return {.tokens = std::vector<Token>(4), .layers = std::vector<size_t>(kMostUnpooledRows / 12)};
+  }
+};
+
+TEST_F(Scheduling, APipelineQueuesFewerPassesWhoseResultsAreLarge) {
+  const auto plan = [](size_t index) { return absl::StatusOr<UnpooledJob>(UnpooledJob{{index}}); };
+  const auto deliver = [](const absl::StatusOr<UnpooledJob>& job) { return job.status(); };
+  const auto compute = [&] {
+    EXPECT_LE(backend_.Finish().size(), 4);
+    return absl::OkStatus();
+  };
+  EXPECT_THAT(Pipeline<UnpooledJob>(scheduler_, encoder_).Run(20, plan, deliver, compute), IsOk());
+}
+
 TEST(Admission, BoundsCallsAndTokensAndKeepsRoomForSmallCalls) {
   Admission admission({.max_calls = 4, .max_queue_tokens = 400}, /*small_tokens=*/100);
   EXPECT_THAT(admission.Admit(10'000), IsOk()) << "an idle server takes any call";
