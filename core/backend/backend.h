@@ -3,7 +3,9 @@
 
 #include <cstddef>
 #include <functional>
+#include <future>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -28,6 +30,7 @@ struct Batch {
   std::function<bool()> abandoned;
   // Is called once, on a thread of the back end, with a result for each input. It may submit more.
   // A result depends on neither the other inputs nor the worker, and is an error if not finite.
+  // ABORTED and UNAVAILABLE are not the input's fault: the batch failed, or the whole device.
   std::function<void(EncoderResults)> done;
 };
 
@@ -57,5 +60,10 @@ class Backend {
   // Returns at once. A worker finishes its batches in order.
   virtual void Submit(size_t worker, Batch batch) = 0;
 };
+
+// Submits one batch, for a caller that has no scheduler. `inputs` must last until its results come.
+std::future<EncoderResults> Compute(
+    Backend& backend, size_t worker, const Encoder& encoder, std::span<const EncoderInput> inputs,
+    std::function<bool()> abandoned = [] { return false; });
 
 }  // namespace plume
