@@ -1,7 +1,6 @@
 #include "tests/support/checkpoint.h"
 
 #include <deque>
-#include <future>
 #include <ranges>
 
 #include "absl/strings/match.h"
@@ -60,18 +59,15 @@ absl::StatusOr<Transformer> LoadFolder(const std::string& folder) {
   return LoadTransformer(model, open.back());
 }
 
-std::vector<absl::StatusOr<EncoderOutput>> RunBatch(const Transformer& model,
-                                                    const std::vector<EncoderInput>& inputs,
-                                                    size_t threads, int layers_before_stop) {
-  std::vector<const EncoderInput*> batch(inputs.size());
-  std::ranges::transform(inputs, batch.begin(), [](const EncoderInput& input) { return &input; });
-  std::promise<EncoderResults> results;
-  const auto backend = Must(CpuBackend::Create({.threads = threads}));
-  const auto encoder = Must(backend->Load(model));
-  backend->Submit(backend->capacity().workers - 1,
-                  {encoder.get(), batch, [&] { return layers_before_stop-- == 0; },
-                   [&](EncoderResults done) { results.set_value(std::move(done)); }});
-  return results.get_future().get();
+EncoderResults RunBatch(Backend& backend, const Transformer& model,
+                        const std::vector<EncoderInput>& inputs, int layers_before_stop) {
+  const auto stop = [&] { return layers_before_stop-- == 0; };
+  return Compute(backend, backend.capacity().workers - 1, *Must(backend.Load(model)), inputs, stop)
+      .get();
+}
+
+EncoderResults RunBatch(const Transformer& model, const std::vector<EncoderInput>& inputs) {
+  return RunBatch(*Must(CpuBackend::Create({.threads = 1})), model, inputs);
 }
 
 std::string SafetensorsFile(const std::string& header, const std::string& data) {

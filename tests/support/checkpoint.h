@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/backend/batch.h"
+#include "core/backend/backend.h"
 #include "core/model/load_transformer.h"
 
 namespace plume {
@@ -33,11 +33,12 @@ struct Checkpoint {
 // Its files stay open for good.
 absl::StatusOr<Transformer> LoadFolder(const std::string& folder);
 
-// One batch through the CPU back end, which is abandoned after `layers_before_stop`.
-std::vector<absl::StatusOr<EncoderOutput>> RunBatch(const Transformer& model,
-                                                    const std::vector<EncoderInput>& inputs,
-                                                    size_t threads = 1,
-                                                    int layers_before_stop = 100);
+// One batch on the last worker, which is abandoned after `layers_before_stop`.
+EncoderResults RunBatch(Backend& backend, const Transformer& model,
+                        const std::vector<EncoderInput>& inputs, int layers_before_stop = 100);
+
+// On the CPU.
+EncoderResults RunBatch(const Transformer& model, const std::vector<EncoderInput>& inputs);
 
 std::string SafetensorsFile(const std::string& header, const std::string& data);
 
