@@ -4,8 +4,8 @@
 #include <future>
 #include <utility>
 
-#include "core/backend/cpu/cpu_backend.h"
 #include "core/base/status.h"
+#include "core/engine/backends.h"
 #include "core/sequences/protein.h"
 
 namespace plume {
@@ -26,30 +26,32 @@ AdmissionLimits Sized(AdmissionLimits limits, const Scheduler& scheduler) {
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Start(const EngineOptions& options,
                                                       const Catalogue& catalogue,
                                                       Scheduler::Observer* observer) {
-  PLUME_ASSIGN_OR_RETURN(
-      auto backend, CpuBackend::Create({options.threads, options.workers, options.instruction_set,
-                                        options.precision, options.batch_tokens}));
-  std::unique_ptr<Engine> engine(new Engine(options, std::move(backend), observer));
+  PLUME_ASSIGN_OR_RETURN(Backends backends, Backends::Start(options));
+  std::unique_ptr<Engine> engine(
+      new Engine(options, std::make_unique<Backends>(std::move(backends)), observer));
   const auto on_host = [&](absl::FunctionRef<void(ThreadPool&)> work) {
     engine->RunOnHost(0, work);
   };
   PLUME_ASSIGN_OR_RETURN(engine->models_,
-                         Models::Load(options, catalogue, *engine->backend_, on_host));
+                         Models::Load(options, catalogue, *engine->backends_, on_host));
   for (const LoadedModel& model : engine->models_.all()) {
     if (options.warm_up) PLUME_RETURN_IF_ERROR(At(model.name, engine->WarmUp(model)));
   }
   return engine;
 }
 
-Engine::Engine(EngineOptions options, std::unique_ptr<CpuBackend> backend,
+Engine::Engine(EngineOptions options, std::unique_ptr<Backends> backends,
                Scheduler::Observer* observer)
     : options_(std::move(options)),
-      backend_(std::move(backend)),
-      instruction_set_(backend_->instruction_set()),
-      scheduler_(*backend_, observer),
-      admission_(Sized(options_.admission, scheduler_), scheduler_.capacity().batch_tokens) {}
+      backends_(std::move(backends)),
+      scheduler_(backends_->for_encoders(), observer),
+      admission_(Sized(options_.admission, scheduler_), scheduler_.capacity().batch_tokens) {
+  if (backends_->gpu != nullptr) host_scheduler_.emplace(*backends_->cpu);
+}
 
 Engine::~Engine() = default;
+
+std::string Engine::instruction_set() const { return backends_->for_encoders().instruction_set(); }
 
 absl::Status Engine::CheckCallSize(size_t sequences, size_t residues) const {
   const auto check = [](size_t count, size_t limit, const char* what) {
@@ -68,7 +70,8 @@ absl::StatusOr<Admission::Ticket> Engine::Admit(size_t tokens, size_t longest_pa
 }
 
 void Engine::RunOnHost(size_t tokens, absl::FunctionRef<void(ThreadPool&)> work) {
-  scheduler_.WithWorker(tokens, [&](size_t worker) { backend_->Run(worker, work); });
+  Scheduler& scheduler = host_scheduler_ ? *host_scheduler_ : scheduler_;
+  scheduler.WithWorker(tokens, [&](size_t worker) { backends_->cpu->Run(worker, work); });
 }
 
 // Past the scheduler, which would not reach every worker, and would count it in the metrics.
@@ -80,20 +83,15 @@ absl::Status Engine::WarmUp(const LoadedModel& model) {
   }
   constexpr Token kAlanine = 5;
   const EncoderInput input = {.tokens = WithEnds(std::vector(model.info.window_residues, kAlanine)),
-                              .layers = {model.info.layers}};
+                              .layers = {model.info.layers},
+                              .token_weights = std::vector<double>(model.info.window_residues + 2)};
   const Capacity& capacity = scheduler_.capacity();
-  std::vector<std::future<absl::Status>> outcomes;
+  const std::vector inputs(std::max<size_t>(1, capacity.batch_tokens / input.tokens.size()), input);
+  std::vector<std::future<EncoderResults>> batches(capacity.workers);
   for (size_t worker = 0; worker < capacity.workers; ++worker) {
-    const auto outcome = std::make_shared<std::promise<absl::Status>>();
-    outcomes.push_back(outcome->get_future());
-    backend_->Submit(
-        worker,
-        {model.encoder.get(),
-         std::vector(std::max<size_t>(1, capacity.batch_tokens / input.tokens.size()), &input),
-         [] { return false; },
-         [outcome](const EncoderResults& results) { outcome->set_value(results[0].status()); }});
+    batches[worker] = Compute(backends_->for_encoders(), worker, *model.encoder, inputs);
   }
-  for (std::future<absl::Status>& outcome : outcomes) status.Update(outcome.get());
+  for (std::future<EncoderResults>& batch : batches) status.Update(batch.get()[0].status());
   return status;
 }
 

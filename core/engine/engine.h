@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,8 +14,6 @@
 #include "core/engine/scheduler.h"
 
 namespace plume {
-
-class CpuBackend;
 
 // The loaded models, the limits and the workers that every task computes through. Thread-safe.
 class Engine {
@@ -29,7 +28,7 @@ class Engine {
 
   const EngineOptions& options() const { return options_; }
   const Models& models() const { return models_; }
-  const std::string& instruction_set() const { return instruction_set_; }
+  std::string instruction_set() const;  // That of the encoders.
   Scheduler& scheduler() { return scheduler_; }
   Admission& admission() { return admission_; }
 
@@ -43,15 +42,15 @@ class Engine {
   void RunOnHost(size_t tokens, absl::FunctionRef<void(ThreadPool&)> work);
 
  private:
-  Engine(EngineOptions options, std::unique_ptr<CpuBackend> backend, Scheduler::Observer* observer);
+  Engine(EngineOptions options, std::unique_ptr<Backends> backends, Scheduler::Observer* observer);
 
   absl::Status WarmUp(const LoadedModel& model);
 
   const EngineOptions options_;
-  const std::unique_ptr<CpuBackend> backend_;
-  const std::string instruction_set_;
+  const std::unique_ptr<Backends> backends_;
   Models models_;
   Scheduler scheduler_;  // After the models, so that its last batches still find them.
+  std::optional<Scheduler> host_scheduler_;  // For the CPU, if the encoders are elsewhere.
   Admission admission_;
 };
 

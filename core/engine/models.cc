@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
+#include "core/engine/backends.h"
 #include "core/model/load_transformer.h"
 
 namespace plume {
@@ -48,9 +49,9 @@ absl::Status NotServed(std::string_view what, std::string_view name,
 
 class Loader {
  public:
-  Loader(const EngineOptions& options, const Catalogue& catalogue, Backend& backend,
+  Loader(const EngineOptions& options, const Catalogue& catalogue, const Backends& backends,
          Models::RunOnHost on_host)
-      : options_(options), catalogue_(catalogue), backend_(backend), on_host_(on_host) {}
+      : options_(options), catalogue_(catalogue), backends_(backends), on_host_(on_host) {}
 
   absl::StatusOr<std::vector<LoadedModel>> LoadAll() {
     for (const std::string& name : options_.heads) {
@@ -89,6 +90,8 @@ class Loader {
       PLUME_RETURN_IF_ERROR(At(files.Place(), loaded.status()));
       model.host_model = *std::move(loaded);
       model.info = model.host_model->info();
+      model.instruction_set = backends_.cpu->instruction_set();
+      if (backends_.gpu != nullptr) options_.reporter.say(model.name + " runs only on the CPU");
       return model;
     }
     PLUME_ASSIGN_OR_RETURN(Transformer transformer, LoadTransformer(files, tensors));
@@ -99,11 +102,12 @@ class Loader {
         PLUME_RETURN_IF_ERROR(At(name, Attach(name, std::move(head), transformer, model.heads)));
       }
     }
-    absl::StatusOr<std::unique_ptr<Encoder>> encoder = backend_.Load(transformer);
+    absl::StatusOr<std::unique_ptr<Encoder>> encoder = backends_.Load(transformer);
     PLUME_RETURN_IF_ERROR(At(files.Place(), encoder.status()));
     model.encoder = *std::move(encoder);
     model.info = transformer.info;
-    model.precision = options_.precision;
+    model.precision = backends_.precision;
+    model.instruction_set = backends_.for_encoders().instruction_set();
     return model;
   }
 
@@ -124,7 +128,7 @@ class Loader {
 
   const EngineOptions& options_;
   const Catalogue& catalogue_;
-  Backend& backend_;
+  const Backends& backends_;
   Models::RunOnHost on_host_;
   HeadsByName unclaimed_;
 };
@@ -141,9 +145,9 @@ absl::StatusOr<EncoderIdentity> LoadedModel::Identify() const {
 }
 
 absl::StatusOr<Models> Models::Load(const EngineOptions& options, const Catalogue& catalogue,
-                                    Backend& backend, RunOnHost on_host) {
+                                    const Backends& backends, RunOnHost on_host) {
   Models models;
-  PLUME_ASSIGN_OR_RETURN(models.models_, Loader(options, catalogue, backend, on_host).LoadAll());
+  PLUME_ASSIGN_OR_RETURN(models.models_, Loader(options, catalogue, backends, on_host).LoadAll());
   return models;
 }
 

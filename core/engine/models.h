@@ -18,6 +18,8 @@
 
 namespace plume {
 
+struct Backends;
+
 struct LoadedHead {
   std::string name;
   std::string kind;
@@ -62,6 +64,7 @@ struct LoadedModel {
   ModelFiles files;
   ModelInfo info;
   Precision precision = Precision::kFloat32;
+  std::string instruction_set;
   // Exactly one of these two is set.
   std::unique_ptr<Encoder> encoder;
   std::unique_ptr<HostModel> host_model;
@@ -78,7 +81,7 @@ class Models {
   // Downloads those that are hub ids and not cached, and gives each head to the model that it was
   // fitted to.
   static absl::StatusOr<Models> Load(const EngineOptions& options, const Catalogue& catalogue,
-                                     Backend& backend, RunOnHost on_host);
+                                     const Backends& backends, RunOnHost on_host);
 
   const std::vector<LoadedModel>& all() const { return models_; }
 

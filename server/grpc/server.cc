@@ -5,6 +5,8 @@
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
 
+#include <atomic>
+#include <mutex>
 #include <utility>
 
 #include "absl/strings/numbers.h"
@@ -65,11 +67,18 @@ struct Server::Parts {
         service(*engine, guard),
         tensors(*engine, guard) {}
 
+  void SetNotReady() {
+    tensors.SetNotReady();
+    const std::scoped_lock lock(listeners_mutex);
+    for (const auto& listener : listeners) listener->GetHealthCheckService()->Shutdown();
+  }
+
   std::unique_ptr<Metrics> metrics;
   std::unique_ptr<Engine> engine;
   CallGuard guard;
   PlumeService service;
   InferenceService tensors;
+  std::mutex listeners_mutex;                            // Held while they are added.
   std::vector<std::unique_ptr<grpc::Server>> listeners;  // The first has the services.
 };
 
@@ -81,8 +90,18 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   PLUME_ASSIGN_OR_RETURN(const auto credentials, LoadCredentials(options.security));
   PLUME_ASSIGN_OR_RETURN(std::string token, ReadToken(options.security.token_file));
   auto metrics = std::make_unique<Metrics>();
-  PLUME_ASSIGN_OR_RETURN(auto engine, Engine::Start(options.engine, AllTasks(), metrics.get()));
+  // Until the parts are there, a lost device fails the start.
+  const auto serving = std::make_shared<std::atomic<Parts*>>();
+  EngineOptions watched = options.engine;
+  watched.on_device_lost = [serving, reporter = watched.reporter](const absl::Status& why) {
+    if (Parts* const parts = *serving) {
+      parts->SetNotReady();
+      reporter.say(absl::StrCat("No longer ready: ", why.message()));
+    }
+  };
+  PLUME_ASSIGN_OR_RETURN(auto engine, Engine::Start(watched, AllTasks(), metrics.get()));
   auto parts = std::make_unique<Parts>(std::move(metrics), std::move(engine), std::move(token));
+  *serving = parts.get();
   std::unique_ptr<Server> server(new Server(std::move(parts)));
   PLUME_RETURN_IF_ERROR(server->Listen(options, credentials));
   return server;
@@ -98,6 +117,7 @@ absl::Status Server::Listen(const ServerOptions& options,
     addresses_.metrics = WithPort(options.metrics_listen, port);
   }
 
+  const std::scoped_lock lock(parts_->listeners_mutex);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
@@ -122,11 +142,10 @@ absl::Status Server::Listen(const ServerOptions& options,
   return absl::OkStatus();
 }
 
-const std::string& Server::instruction_set() const { return parts_->engine->instruction_set(); }
+std::string Server::instruction_set() const { return parts_->engine->instruction_set(); }
 
 Server::~Server() {
-  parts_->tensors.SetNotReady();
-  for (const auto& listener : parts_->listeners) listener->GetHealthCheckService()->Shutdown();
+  parts_->SetNotReady();
   parts_->engine->admission().Drain();
   // The last replies need time to leave, but a health watch would stay for ever.
   const auto deadline = std::chrono::system_clock::now() + std::chrono::seconds(30);

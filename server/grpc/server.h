@@ -25,7 +25,7 @@ class Server {
   // Reports itself not ready, refuses new calls, and waits for those that it admitted.
   ~Server();
 
-  const std::string& instruction_set() const;
+  std::string instruction_set() const;
   const Addresses& addresses() const { return addresses_; }
 
  private:

@@ -50,11 +50,10 @@ v1::Model ToMessage(const LoadedModel& model) {
 
 }  // namespace
 
-void Call::Describe(const Engine& engine, const LoadedModel& model,
-                    std::span<const size_t> layers) {
+void Call::Describe(const LoadedModel& model, std::span<const size_t> layers) {
   auto provenance = std::make_shared<v1::Provenance>();
   *provenance->mutable_model() = ToMessage(model);
-  provenance->set_instruction_set(engine.instruction_set());
+  provenance->set_instruction_set(model.instruction_set);
   provenance->set_plume_version(kVersion);
   provenance->mutable_layers()->Add(layers.begin(), layers.end());
   provenance_ = std::move(provenance);

@@ -24,8 +24,7 @@ class Call {
   virtual ~Call() = default;
 
   // Says what computes the results, before the first.
-  void Describe(const Engine& engine, const LoadedModel& model,
-                std::span<const size_t> layers = {});
+  void Describe(const LoadedModel& model, std::span<const size_t> layers = {});
 
   // The next input's whole result, or its own error. It may block, and fails if the caller is gone.
   absl::Status Send(absl::StatusOr<v1::Result> outcome);

@@ -40,7 +40,7 @@ absl::Status Annotate(Engine& engine, const v1::AnnotateRequest& request, Call& 
   PLUME_ASSIGN_OR_RETURN(const auto sequences, SequencesOf(request, engine));
   const auto [model, loaded] = found;
   const auto& head = std::any_cast<const LabelHead&>(loaded->contents);
-  call.Describe(engine, *model);
+  call.Describe(*model);
   const auto deliver = [&](const absl::StatusOr<AnnotatedProtein>& result) {
     if (!result.ok()) return call.Send(result.status());
     return call.Send(ToMessage(result->protein, result->annotations, head, query.attention));

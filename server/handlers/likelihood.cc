@@ -12,7 +12,7 @@ absl::Status Score(Engine& engine, const v1::ScoreProteinsRequest& request, Call
   PLUME_ASSIGN_OR_RETURN(const LoadedModel* model,
                          engine.models().Find(request.model(), ModelInput::kSequences));
   PLUME_ASSIGN_OR_RETURN(const auto sequences, SequencesOf(request, engine));
-  call.Describe(engine, *model);
+  call.Describe(*model);
   const auto deliver = [&](const absl::StatusOr<Likelihood>& result) {
     if (!result.ok()) return call.Send(result.status());
     const std::vector<float>& values = result->log_probabilities;

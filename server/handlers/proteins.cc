@@ -96,7 +96,7 @@ absl::Status Answer(Engine& engine, const Request& request, v1::DataType type, C
             absl::StrCat(head.message(),
                          "; fit one with `plume fit-contacts` and give it with --head")};
   }
-  call.Describe(engine, *model, query.layers);
+  call.Describe(*model, query.layers);
   const auto deliver = [&](absl::StatusOr<ProteinResult> result) {
     if (!result.ok()) return call.Send(result.status());
     // Frees the result before a slow reader is waited for.

@@ -33,7 +33,7 @@ absl::Status Tokenize(Engine& engine, const v1::TokenizeStructureRequest& reques
   for (const v1::Backbone& given : request.backbones()) {
     backbones.push_back({given.coordinates(), given.residue_numbers()});
   }
-  call.Describe(engine, *model);
+  call.Describe(*model);
   const auto deliver = [&](const absl::StatusOr<StructureTokens>& result) {
     if (!result.ok()) return call.Send(result.status());
     return call.Send(ToMessage(*result, request.latents()));

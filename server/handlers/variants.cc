@@ -39,7 +39,7 @@ absl::Status Score(Engine& engine, const v1::ScoreVariantsRequest& request, Call
   // A variant counts as one residue.
   PLUME_RETURN_IF_ERROR(
       engine.CheckCallSize(1, request.wild_type().size() + request.variants_size()));
-  call.Describe(engine, *model);
+  call.Describe(*model);
   const auto wild_type = ParseProtein(request.wild_type(), engine.options().limits.max_residues);
   if (!wild_type.ok()) return call.Send(wild_type.status());
 
