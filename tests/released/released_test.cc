@@ -3,10 +3,18 @@
 #include <Eigen/Core>
 
 #include "tests/support/each_instruction_set.h"
+#include "tests/support/emulated_gpu.h"
 #include "tests/support/service.h"
 
 namespace plume {
 namespace {
+
+double Cosine(const std::vector<float>& a, const std::vector<float>& b) {
+  const auto unit = [](const std::vector<float>& values) -> Eigen::VectorXd {
+    return Eigen::VectorXf::Map(values.data(), values.size()).cast<double>().normalized();
+  };
+  return unit(a).dot(unit(b));
+}
 
 class Released : public EachInstructionSet {
  protected:
@@ -39,10 +47,7 @@ TEST_P(Released, Int8KeepsTheDocumentedCosineToTransformers) {
     const std::vector<float> ours =
         Floats(service.One(EmbedRequest(), recorded_.Text(name + "/sequence")), "embeddings");
     const std::vector<float> theirs = recorded_.Values(name + "/mean");
-    const auto unit = [](const std::vector<float>& values) {
-      return Eigen::VectorXf::Map(values.data(), values.size()).normalized();
-    };
-    EXPECT_GT(unit(ours).dot(unit(theirs)), 0.999) << name;
+    EXPECT_GT(Cosine(ours, theirs), 0.999) << name;
     EXPECT_GT(RelativeError(ours, theirs), kStateTolerance) << "it was computed in float32";
   }
 }
@@ -54,6 +59,18 @@ TEST(ReleasedPolicies, FullAndTruncateMatchTransformers) {
   const Recorded recorded("esm2_8m_outputs");
   ExpectSampledCase(service, recorded, "full", v1::LONG_POLICY_FULL);
   ExpectSampledCase(service, recorded, "truncate", v1::LONG_POLICY_TRUNCATE);
+}
+
+TEST(ReleasedOnGpu, UbiquitinMatchesTransformers) {
+  const EmulatedGpu gpu({{"EMULATED_MIB", "256"}, {"EMULATED_GPUS", "80"}});
+  const TestService service(
+      {.models = {"facebook/esm2_t6_8M_UR50D"}, .device = {Device::Kind::kCuda}});
+  const Recorded recorded("esm2_8m_outputs");
+  ExpectSampledCase(service, recorded, "ubiquitin", v1::LONG_POLICY_UNSPECIFIED,
+                    kHalfStateTolerance, kHalfContactTolerance);
+  const Reply mean = service.One(EmbedRequest(), recorded.Text("ubiquitin/sequence"));
+  EXPECT_LT(1 - Cosine(Floats(mean, "embeddings"), recorded.Values("ubiquitin/mean")),
+            kHalfMeanTolerance);
 }
 
 }  // namespace

@@ -77,13 +77,14 @@ std::vector<size_t> ShapeOf(const Reply& reply, const std::string& tensor) {
 }
 
 void ExpectSampledCase(const TestService& service, const Recorded& recorded,
-                       const std::string& name, v1::LongPolicy policy) {
+                       const std::string& name, v1::LongPolicy policy, double state_tolerance,
+                       double contact_tolerance) {
   const auto call = [&](auto request) {
     request.set_long_policy(policy);
     return service.One(request, recorded.Text(name + "/sequence"));
   };
   const auto expect_close = [&](const std::vector<float>& actual, const std::string& output) {
-    EXPECT_LT(RelativeError(actual, recorded.Values(name + "/" + output)), kStateTolerance)
+    EXPECT_LT(RelativeError(actual, recorded.Values(name + "/" + output)), state_tolerance)
         << name << " " << output;
   };
   const Reply rows = call(EmbedRequest("pooling: POOLING_NONE logits: true"));
@@ -93,7 +94,7 @@ void ExpectSampledCase(const TestService& service, const Recorded& recorded,
   expect_close(Floats(call(EmbedRequest("pooling: POOLING_CLS")), "embeddings"), "cls");
   EXPECT_LT(LargestDifference(Sampled(call(ContactsRequest()), "contacts", 17),
                               recorded.Values(name + "/contacts")),
-            kContactTolerance)
+            contact_tolerance)
       << name;
 }
 

@@ -65,6 +65,8 @@ std::vector<size_t> ShapeOf(const Reply& reply, const std::string& tensor);
 
 // Compares every output with a case that record.py sampled at every 17th residue.
 void ExpectSampledCase(const TestService& service, const Recorded& recorded,
-                       const std::string& name, v1::LongPolicy policy);
+                       const std::string& name, v1::LongPolicy policy,
+                       double state_tolerance = kStateTolerance,
+                       double contact_tolerance = kContactTolerance);
 
 }  // namespace plume
