@@ -34,7 +34,7 @@ Properties Undated() {
   return properties;
 }
 
-HighFive::File CreateFile(const std::filesystem::path& path) {
+std::unique_ptr<HighFive::File> CreateFile(const std::filesystem::path& path) {
   HighFive::FileAccessProps access;
   // The oldest format that allows large attributes, so that old readers open it too.
   access.add(HighFive::FileVersionBounds(H5F_LIBVER_V18, H5F_LIBVER_V18));
@@ -44,8 +44,8 @@ HighFive::File CreateFile(const std::filesystem::path& path) {
   H5Pset_sieve_buf_size(access.getId(), 0);
   // A finished array's header would otherwise push the index of names out of the cache.
   H5Pset_evict_on_close(access.getId(), true);
-  return HighFive::File(path, HighFive::File::Truncate, Undated<HighFive::FileCreateProps>(),
-                        access);
+  return std::make_unique<HighFive::File>(path, HighFive::File::Truncate,
+                                          Undated<HighFive::FileCreateProps>(), access);
 }
 
 // What every record has: one value of each for an array, or a list of each for a matrix. The types
@@ -126,7 +126,7 @@ class Hdf5Writer final : public ArrayWriter {
   absl::StatusOr<uint64_t> Add(const RecordInfo& record, const Array& array) override {
     uint64_t offset = 0;
     PLUME_RETURN_IF_ERROR(Guarded([&](HighFive::File& file) {
-      if (!type_) type_.emplace(array.type);
+      if (!type_) type_ = std::make_unique<StoredType>(array.type);
       offset = layout_ == ArrayLayout::kMatrix ? AddRow(file, record, array)
                                                : AddArray(file, record, array);
     }));
@@ -188,8 +188,8 @@ class Hdf5Writer final : public ArrayWriter {
   std::unique_ptr<PendingFile> pending_;
   ArrayLayout layout_;
   std::shared_ptr<bool> close_failed_ = std::make_shared<bool>(false);
-  std::optional<HighFive::File> file_;
-  std::optional<StoredType> type_;
+  std::unique_ptr<HighFive::File> file_;
+  std::unique_ptr<StoredType> type_;
   const HighFive::DataSetCreateProps undated_ = Undated<HighFive::DataSetCreateProps>();
   const HighFive::DataSpace scalar_ = HighFive::DataSpace::Scalar();
   RecordAttributes attributes_;

@@ -18,7 +18,7 @@ absl::StatusOr<Device> Device::Parse(std::string_view text) {
   if (rest == "auto") return Device{Kind::kAuto};
   Device device = {Kind::kCuda};
   if (rest == "cuda") return device;
-  const absl::Status unknown =
+  absl::Status unknown =
       InvalidArgument("'", text, "' is no device; give cpu, cuda, GPUs as in cuda:0,1, or auto");
   if (!absl::ConsumePrefix(&rest, "cuda:")) return unknown;
   for (std::string_view number : absl::StrSplit(rest, ',')) {

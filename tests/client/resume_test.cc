@@ -55,12 +55,14 @@ TEST_P(Resuming, KeepsEveryFinishedRecordThroughASignalAndAKill) {
   EXPECT_GE(ResumeToTheSameFile(), 1000);
 }
 
-const Job kArrayJobs[] = {{"embed", "out.h5"},
-                          {"embed --matrix", "out.h5"},
-                          {"contacts", "out.npz"},
-                          {"embed --matrix", "out.npz"}};
+std::vector<Job> ArrayJobs() {
+  return {{"embed", "out.h5"},
+          {"embed --matrix", "out.h5"},
+          {"contacts", "out.npz"},
+          {"embed --matrix", "out.npz"}};
+}
 
-INSTANTIATE_TEST_SUITE_P(Arrays, Resuming, testing::ValuesIn(kArrayJobs));
+INSTANTIATE_TEST_SUITE_P(Arrays, Resuming, testing::ValuesIn(ArrayJobs()));
 INSTANTIATE_TEST_SUITE_P(Tables, Resuming, testing::Values(Job{"contacts --top 2", "out.tsv"}));
 
 class ResumingArrays : public Resuming {};
@@ -76,7 +78,7 @@ TEST_P(ResumingArrays, HoldsEachArrayOnceAndComputesAgainWhatWasLost) {
   EXPECT_THAT(ResumeToTheSameFile(), testing::AllOf(testing::Gt(1), testing::Lt(1000)));
 }
 
-INSTANTIATE_TEST_SUITE_P(Arrays, ResumingArrays, testing::ValuesIn(kArrayJobs));
+INSTANTIATE_TEST_SUITE_P(Arrays, ResumingArrays, testing::ValuesIn(ArrayJobs()));
 
 }  // namespace
 }  // namespace plume

@@ -69,9 +69,9 @@ TEST(Teams, LoneWorkGetsEveryThreadAndATeamWithWorkGetsItsOwnBack) {
 
 TEST(Teams, RunEveryTaskOnceWhileThreadsComeAndGo) {
   Teams teams(std::vector<CoreGroup>{{1}, {2}, {1}});
-  std::vector<std::jthread> callers;
+  std::vector<std::jthread> callers(teams.size());
   for (size_t team = 0; team < teams.size(); ++team) {
-    callers.emplace_back([&, team] {
+    callers[team] = std::jthread([&, team] {
       for (size_t round = 0; round < 500; ++round) {
         std::vector<int> runs((round + team) % 23);
         const auto done = std::make_shared<std::latch>(1);

@@ -69,8 +69,12 @@ void Measure(const char* size, const std::vector<size_t>& lengths, double least_
   for (const bool contacts : {false, true}) {
     const Batches batches = Pack(lengths, shape.layers, contacts);
     SecondsFor(plugin, {batches[0], batches[0]});
-    double seconds = 0, passes = 0;
-    for (; passes == 0 || seconds < least_seconds; ++passes) seconds += SecondsFor(plugin, batches);
+    double seconds = 0;
+    int passes = 0;
+    do {
+      seconds += SecondsFor(plugin, batches);
+      ++passes;
+    } while (seconds < least_seconds);
     std::printf("%s %s: %.0f residues/s, %.1f TFLOP/s\n", size,
                 contacts ? "contacts" : "embeddings", residues * passes / seconds,
                 operations * passes / seconds / 1e12);
@@ -86,5 +90,5 @@ int main(int argc, char** argv) {
     if (length >= 1 && length <= 1022) lengths.push_back(length);
   }
   if (lengths.empty()) return 1;
-  for (int i = 2; i < argc; ++i) plume::cuda::Measure(argv[i], lengths, std::atof(argv[1]));
+  for (int i = 2; i < argc; ++i) plume::cuda::Measure(argv[i], lengths, std::stod(argv[1]));
 }
