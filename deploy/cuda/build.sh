@@ -14,7 +14,8 @@ if ! command -v nvcc >/dev/null; then
   prefix=$(deploy/build/environment.sh deploy/cuda/toolkit.yml)
   export PATH=$prefix/bin:$PATH NVCC_CCBIN=$prefix/bin/x86_64-conda-linux-gnu-g++
 fi
-toolkit=$(dirname "$(dirname "$(readlink -f "$(command -v nvcc)")")")
+# The last folder that nvcc links from has cuBLASLt. The one before it has only stubs.
+libraries=$(nvcc --dryrun -c any.cu 2>&1 | sed -nE 's/^#\$ LIBRARIES=.*-L([^" ]*).*/\1/p')
 
 # Code for 8.0 also runs on 8.6 and 8.9. The driver compiles the last one's PTX for newer cards.
 known=$(nvcc --list-gpu-code | sed -nE 's/^sm_(80|90|100|120)$/\1/p' | sort -n)
@@ -33,5 +34,5 @@ echo core/backend/cuda/plugin/*.cc | compile "${targets[@]}"
 
 mkdir -p "$folder"
 nvcc -shared "${targets[@]}" "$objects"/*.o -o "$folder/libplume_cuda.so" -lcublasLt \
-  -Xlinker "--no-undefined,--exclude-libs=ALL,-rpath=\$ORIGIN:$toolkit/lib64:$toolkit/lib"
+  -Xlinker "--no-undefined,--exclude-libs=ALL,-rpath=\$ORIGIN${libraries:+:$libraries}"
 echo "Built $folder/libplume_cuda.so" >&2
