@@ -5,7 +5,7 @@
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
 
-#include <atomic>
+#include <functional>
 #include <mutex>
 #include <utility>
 
@@ -56,6 +56,29 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> Build(
   return server;
 }
 
+// The engine may lose its device at any time, but only a listening server can act on that.
+class LossAlarm {
+ public:
+  using Action = std::function<void(const absl::Status& why)>;
+
+  void Ring(const absl::Status& why) {
+    const std::scoped_lock lock(mutex_);
+    why_ = why;
+    if (action_) action_(why_);
+  }
+
+  void SetAction(Action action) {
+    const std::scoped_lock lock(mutex_);
+    action_ = std::move(action);
+    if (action_ && !why_.ok()) action_(why_);
+  }
+
+ private:
+  std::mutex mutex_;
+  absl::Status why_;
+  Action action_;
+};
+
 }  // namespace
 
 // Each part uses those above it.
@@ -69,7 +92,6 @@ struct Server::Parts {
 
   void SetNotReady() {
     tensors.SetNotReady();
-    const std::scoped_lock lock(listeners_mutex);
     for (const auto& listener : listeners) listener->GetHealthCheckService()->Shutdown();
   }
 
@@ -78,7 +100,7 @@ struct Server::Parts {
   CallGuard guard;
   PlumeService service;
   InferenceService tensors;
-  std::mutex listeners_mutex;                            // Held while they are added.
+  std::shared_ptr<LossAlarm> alarm;
   std::vector<std::unique_ptr<grpc::Server>> listeners;  // The first has the services.
 };
 
@@ -90,20 +112,18 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   PLUME_ASSIGN_OR_RETURN(const auto credentials, LoadCredentials(options.security));
   PLUME_ASSIGN_OR_RETURN(std::string token, ReadToken(options.security.token_file));
   auto metrics = std::make_unique<Metrics>();
-  // Until the parts are there, a lost device fails the start.
-  const auto serving = std::make_shared<std::atomic<Parts*>>();
+  const auto alarm = std::make_shared<LossAlarm>();
   EngineOptions watched = options.engine;
-  watched.on_device_lost = [serving, reporter = watched.reporter](const absl::Status& why) {
-    if (Parts* const parts = *serving) {
-      parts->SetNotReady();
-      reporter.say(absl::StrCat("No longer ready: ", why.message()));
-    }
-  };
+  watched.on_device_lost = [alarm](const absl::Status& why) { alarm->Ring(why); };
   PLUME_ASSIGN_OR_RETURN(auto engine, Engine::Start(watched, AllTasks(), metrics.get()));
   auto parts = std::make_unique<Parts>(std::move(metrics), std::move(engine), std::move(token));
-  *serving = parts.get();
+  parts->alarm = alarm;
   std::unique_ptr<Server> server(new Server(std::move(parts)));
   PLUME_RETURN_IF_ERROR(server->Listen(options, credentials));
+  alarm->SetAction([&parts = *server->parts_](const absl::Status& why) {
+    parts.SetNotReady();
+    parts.engine->options().reporter.say(absl::StrCat("No longer ready: ", why.message()));
+  });
   return server;
 }
 
@@ -117,7 +137,6 @@ absl::Status Server::Listen(const ServerOptions& options,
     addresses_.metrics = WithPort(options.metrics_listen, port);
   }
 
-  const std::scoped_lock lock(parts_->listeners_mutex);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
@@ -145,6 +164,7 @@ absl::Status Server::Listen(const ServerOptions& options,
 std::string Server::instruction_set() const { return parts_->engine->instruction_set(); }
 
 Server::~Server() {
+  parts_->alarm->SetAction(nullptr);
   parts_->SetNotReady();
   parts_->engine->admission().Drain();
   // The last replies need time to leave, but a health watch would stay for ever.
