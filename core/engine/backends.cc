@@ -22,8 +22,8 @@ absl::StatusOr<std::unique_ptr<Backend>> StartGpu(const EngineOptions& options) 
   }
   if (kind == Device::Kind::kNotChosen) {
     if (const absl::StatusOr<UsableGpus> usable = FindGpus({}); usable.ok()) {
-      options.reporter.say(absl::StrCat("Computing on the CPU, though the device ",
-                                        usable->cards[0].Place(), " could be chosen"));
+      options.reporter.say(absl::StrCat("Computing on the CPU. To use ", usable->cards[0].Place(),
+                                        ", set the device to cuda."));
     }
   }
   if (on_cpu || needs_cpu) return nullptr;

@@ -116,8 +116,7 @@ TEST_F(OnGpu, CommandsAndFittedHeadsMatchTheCpu) {
 
 TEST_F(OnGpu, TheDefaultIsTheCpuAndSaysSoOnce) {
   const std::string said = Succeed("plume embed in.fa -m $TINY").err;
-  EXPECT_THAT(said,
-              testing::StartsWith("Computing on the CPU, though the device cuda:0 (Emulated 90)"));
+  EXPECT_THAT(said, testing::StartsWith("Computing on the CPU. To use cuda:0 (Emulated 90)"));
   EXPECT_EQ(said.find("cuda:0"), said.rfind("cuda:0"));
   EXPECT_THAT(Succeed("plume embed in.fa -m $TINY --device cpu").err, Not(HasSubstr("cuda")));
   EXPECT_THAT(Succeed("EMULATED_GPUS=75 plume embed in.fa -m $TINY").err, Not(HasSubstr("cuda")));
