@@ -211,11 +211,13 @@ TEST_F(CudaBackend, AnOverflowIsAnErrorOfThatInputAlone) {
   constexpr Token kRare = 28;
   for (const std::string where : {"query", "key", "value", "hidden"}) {
     SCOPED_TRACE(where);
-    StoredModel model({Shape::kEsm1b, 2, 16});
+    StoredModel model({Shape::kEsm2, 2, 16});
     // The rare token alone has a large first channel, which one weight makes too large.
-    model.embedding_norm.reset();
     model.token_embedding[size_t{kRare} * 32] = 1000;
     Transformer::Block& block = model.blocks[0];
+    // Every query then gives the infinite key a score of minus infinity.
+    model.rotary_frequencies[0] = 0.001;
+    block.query_key_value.bias[0] = block.query_key_value.bias[8] = 20;
     const size_t output = where == "key" ? 32 : where == "value" ? 64 : 0;
     StoredNorm& norm = where == "hidden" ? block.feed_forward_norm : block.attention_norm;
     norm.gamma[0] = 1;
