@@ -13,6 +13,8 @@ dependencies:
   - cairo=1.18
   - cli11=2.6
   - eigen=5.0.1
+  # Only for the text of its licence, which the library's own package lacks.
+  - freetype=2.14
   - gemmi=0.7.5
   - hdf5=2.1.0
   - highfive=3.3.0
@@ -26,6 +28,7 @@ dependencies:
   - nlohmann_json=3.12
   - openssl=3
   - prometheus-cpp=1.3.0
+  - pugixml=1.15
   - zlib=1.3
   # Tests and benchmarks
   - benchmark=1.9.5

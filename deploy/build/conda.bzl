@@ -41,6 +41,7 @@ _LINKER_FLAGS = {
     "onednn": ["-ldnnl"],
     "prometheus": ["-lprometheus-cpp-pull", "-lprometheus-cpp-core"],
     "utf8": ["-lutf8_validity"],
+    "xml": ["-lpugixml"],
     "zip": ["-lminiz"],
 }
 
