@@ -18,9 +18,10 @@ namespace {
 constexpr size_t kMaxPickleBytes = size_t{16} << 20;
 
 struct Entry {
-  // A part of a storage is not checked: many tensors may share one that is gigabytes long.
+  // A part of a storage is not checked: many tensors may share one that is gigabytes long. A
+  // checksum of 0 is what torch.save writes when told not to compute any.
   absl::StatusOr<std::string_view> Read(size_t first, size_t count) const {
-    if (count < bytes.size() ||
+    if (count < bytes.size() || checksum == 0 ||
         crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()) == checksum) {
       return bytes.substr(first, count);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -8,6 +9,10 @@
 #include "core/checkpoints/mapped_file.h"
 
 namespace plume {
+
+inline constexpr std::string_view kHowToMerge =
+    "merge it in Python, with PeftModel.from_pretrained(base, "
+    "adapter).merge_and_unload().save_pretrained(NEW_FOLDER), and give that folder";
 
 // The tensors of a model, from one file or several, and the mappings that they are read from.
 struct WeightFiles {

@@ -3,12 +3,31 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "core/base/status.h"
 
 namespace plume {
+namespace {
+
+// For a model that was saved as a part of another.
+std::string PrefixHint(std::string_view name, const LazyTensors& tensors) {
+  const std::string_view inner = absl::StripPrefix(name, "esm.");
+  for (const auto& [other, tensor] : tensors) {
+    if (!other.ends_with(inner)) continue;
+    return absl::StrCat("; save the model without the prefix '",
+                        absl::StripSuffix(absl::StripSuffix(other, inner), "esm."),
+                        "' that it has in '", other, "'");
+  }
+  return "";
+}
+
+}  // namespace
 
 const LazyTensor* WeightReader::Find(const std::string& name) {
-  if (!Has(name)) status_.Update(InvalidArgument("tensor '", name, "' is missing"));
+  if (ok() && !Has(name)) {
+    status_ = InvalidArgument("tensor '", name, "' is missing",
+                              claimed_.empty() ? PrefixHint(name, files_.tensors) : "");
+  }
   return ok() ? &files_.tensors.at(name) : nullptr;
 }
 

@@ -8,6 +8,8 @@
 namespace plume {
 namespace {
 
+constexpr const char* kDecoder = "lm_head.decoder.weight";
+
 // Tensor names, as transformers writes them.
 class EsmLoader {
  public:
@@ -41,7 +43,7 @@ class EsmLoader {
     weights.info.contacts = ReadContactHead(weights);
     PLUME_RETURN_IF_ERROR(reader_.Finish([&](std::string_view name) {
       return name.starts_with(base_ + "embeddings.position_") ||
-             name.starts_with(base_ + "pooler.") || name == "lm_head.decoder.weight";
+             name.starts_with(base_ + "pooler.") || name == kDecoder;
     }));
     return weights;
   }
@@ -83,11 +85,13 @@ class EsmLoader {
 
   absl::Status ReadLanguageModelHead(Transformer& weights) {
     if (weights.info.classifier.ok() || base_.empty()) return NoLanguageModelHead();
+    // As in transformers, a stored decoder outranks a config that ties it to the embedding.
+    const bool tied = config_.tied_output && !reader_.Has(kDecoder);
     weights.language_model_head = {
         .dense = reader_.ReadLinear({"lm_head.dense"}, config_.width, config_.width),
         .norm = Norm("lm_head.layer_norm"),
-        .decoder = reader_.ReadLinear(config_.tied_output ? embedding_ : "lm_head.decoder.weight",
-                                      "lm_head.bias", kVocabulary.size(), config_.width),
+        .decoder = reader_.ReadLinear(tied ? embedding_ : kDecoder, "lm_head.bias",
+                                      kVocabulary.size(), config_.width),
     };
     return absl::OkStatus();
   }
@@ -111,7 +115,8 @@ class EsmLoader {
   // Training used frequencies rounded to float16, so the stored ones outrank the formula.
   absl::StatusOr<std::vector<float>> RotaryFrequencies() {
     const std::string in_block = "attention.self.rotary_embeddings.inv_freq";
-    std::vector<std::string> names = {base_ + "rotary_embeddings.inv_freq",
+    std::vector<std::string> names = {base_ + "rotary_emb.inv_freq",
+                                      base_ + "rotary_embeddings.inv_freq",
                                       BlockPrefix("*") + in_block};
     for (size_t n = 0; n < config_.layers && reader_.ok(); ++n) {
       names.push_back(BlockPrefix(std::to_string(n)) + in_block);

@@ -67,6 +67,13 @@ TEST(TorchArchive, AFileThatIsCutOrDamagedIsRefused) {
   EXPECT_THAT(ReadAll(file), FailsWith("data/0 is damaged"));
 }
 
+TEST(TorchArchive, NeedsNoChecksums) {
+  std::string file = ReadFile("tests/data/torch/views.pth");
+  for (size_t at = 0; (at = file.find("PK\1\2", at + 1)) != std::string::npos;)
+    file.replace(at + 16, 4, 4, '\0');
+  EXPECT_THAT(ReadAll(file), IsOk());
+}
+
 TEST(Pickle, ChecksEverySizeAndStride) {
   const std::string huge = "\x8a\x08\0\0\0\0\0\0\0\x40"s;
   const std::string long_stride = "K\0K\5\x85"s + huge + "\x85";
