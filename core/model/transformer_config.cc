@@ -47,14 +47,49 @@ absl::StatusOr<json> ParseObject(std::string_view text) try {
   return InvalidArgument("it is not valid JSON: ", error.what());
 }
 
-absl::Status ReadSharedFields(const json& fields, TransformerConfig& config) {
-  PLUME_RETURN_IF_ERROR(Require<size_t>(fields, "mask_token_id", kMaskToken, kMaskToken));
-  const auto rope = fields.find("rope_parameters");
-  const json& rotary = rope != fields.end() && rope->is_object() ? *rope : fields;
-  PLUME_RETURN_IF_ERROR(Require<std::string>(rotary, "rope_type", "default", "default"));
-  PLUME_ASSIGN_OR_RETURN(config.rope_theta, Field(rotary, "rope_theta", config.rope_theta));
-  if (config.rope_theta <= 0) return InvalidArgument("'rope_theta' must be positive");
+absl::Status RequireAbsent(const json& fields, const char* name, const char* consequence) {
+  if (!fields.contains(name) || fields[name].empty()) return absl::OkStatus();
+  return InvalidArgument("'", name, "' ", consequence, ", which Plume cannot follow");
+}
 
+// `theta` is 0 until some place has given it.
+absl::Status ReadRotaryPlace(const json& place, double& theta) {
+  PLUME_RETURN_IF_ERROR(Require<std::string>(place, "rope_type", "default", "default"));
+  PLUME_RETURN_IF_ERROR(Require(place, "partial_rotary_factor", 1.0, 1.0));
+  if (!place.contains("rope_theta") || place["rope_theta"].is_null()) return absl::OkStatus();
+  if (theta > 0) return Require(place, "rope_theta", theta, theta);
+  PLUME_ASSIGN_OR_RETURN(theta, Field(place, "rope_theta", theta));
+  return theta > 0 ? absl::OkStatus() : InvalidArgument("'rope_theta' must be positive");
+}
+
+// Versions of transformers have kept these settings in three places.
+absl::Status ReadRotary(const json& fields, TransformerConfig& config) {
+  double theta = 0;
+  PLUME_RETURN_IF_ERROR(ReadRotaryPlace(fields, theta));
+  for (const char* name : {"rope_parameters", "rope_scaling"}) {
+    PLUME_ASSIGN_OR_RETURN(const json place, Field(fields, name, json::object_t()));
+    absl::Status status = Require<std::string>(place, "type", "default", "default");
+    status.Update(ReadRotaryPlace(place, theta));
+    PLUME_RETURN_IF_ERROR(At(absl::StrCat("in '", name, "'"), status));
+  }
+  if (theta > 0) config.rope_theta = theta;
+  return absl::OkStatus();
+}
+
+// What would make transformers compute something else from the same tensors.
+absl::Status CheckArithmetic(const json& fields) {
+  for (const char* name : {"is_decoder", "is_causal", "add_cross_attention"}) {
+    PLUME_RETURN_IF_ERROR(Require(fields, name, false, false));
+  }
+  PLUME_RETURN_IF_ERROR(RequireAbsent(fields, "pruned_heads", "removes heads"));
+  PLUME_RETURN_IF_ERROR(RequireAbsent(fields, "quantization_config", "rounds the weights"));
+  PLUME_RETURN_IF_ERROR(RequireAbsent(fields, "transformers_weights", "names other weights"));
+  return Require<size_t>(fields, "mask_token_id", kMaskToken, kMaskToken);
+}
+
+absl::Status ReadSharedFields(const json& fields, TransformerConfig& config) {
+  PLUME_RETURN_IF_ERROR(CheckArithmetic(fields));
+  PLUME_RETURN_IF_ERROR(ReadRotary(fields, config));
   PLUME_ASSIGN_OR_RETURN(const auto architectures,
                          Field<std::vector<std::string>>(fields, "architectures", {}));
   config.classifier = std::ranges::any_of(
@@ -85,6 +120,7 @@ absl::StatusOr<TransformerConfig> ParseEsmConfig(std::string_view text) {
   PLUME_RETURN_IF_ERROR(Require<std::string>(fields, "model_type", "", "esm"));
   PLUME_RETURN_IF_ERROR(Require(fields, "is_folding_model", false, false));
   PLUME_RETURN_IF_ERROR(Require<size_t>(fields, "vocab_size", 0, kVocabulary.size()));
+  PLUME_RETURN_IF_ERROR(RequireAbsent(fields, "auto_map", "names the model's own Python code"));
 
   TransformerConfig config;
   PLUME_RETURN_IF_ERROR(ReadSharedFields(fields, config));
@@ -101,6 +137,8 @@ absl::StatusOr<TransformerConfig> ParseEsmConfig(std::string_view text) {
     return InvalidArgument("'hidden_size' ", config.width, " does not divide into ", config.heads,
                            " heads of an even width");
   }
+  const size_t head_width = config.width / config.heads;
+  PLUME_RETURN_IF_ERROR(Require(fields, "head_dim", head_width, head_width));
   if (config.layer_norm_epsilon < 0) return InvalidArgument("'layer_norm_eps' must be positive");
   return config;
 }
@@ -109,6 +147,8 @@ absl::StatusOr<TransformerConfig> ParseEsmcConfig(std::string_view text) {
   PLUME_ASSIGN_OR_RETURN(const json fields, ParseObject(text));
   PLUME_RETURN_IF_ERROR(Require<std::string>(fields, "model_type", "esmc", "esmc"));
   PLUME_RETURN_IF_ERROR(Require<std::string>(fields, "hidden_act", "silu", "silu"));
+  PLUME_RETURN_IF_ERROR(Require(fields, "attention_bias", false, false));
+  PLUME_RETURN_IF_ERROR(Require(fields, "mlp_bias", false, false));
   TransformerConfig config;
   PLUME_RETURN_IF_ERROR(ReadSharedFields(fields, config));
   for (const auto& [name, size] : {std::pair("n_layers", &config.layers),
@@ -118,7 +158,18 @@ absl::StatusOr<TransformerConfig> ParseEsmcConfig(std::string_view text) {
     if (!fields.contains(name)) continue;
     PLUME_ASSIGN_OR_RETURN(*size, Size(fields, name));
   }
+  if (config.heads == 0) return config;
+  PLUME_RETURN_IF_ERROR(Require(fields, "num_key_value_heads", config.heads, config.heads));
+  if (!fields.contains("hidden_size")) return config;
+  PLUME_ASSIGN_OR_RETURN(const size_t width, Size(fields, "hidden_size"));
+  PLUME_RETURN_IF_ERROR(Require(fields, "head_dim", width / config.heads, width / config.heads));
   return config;
+}
+
+absl::StatusOr<TransformerConfig> ParseAnyConfig(std::string_view text) {
+  PLUME_ASSIGN_OR_RETURN(const json fields, ParseObject(text));
+  PLUME_ASSIGN_OR_RETURN(const auto type, Field<std::string>(fields, "model_type", "esmc"));
+  return type == "esmc" ? ParseEsmcConfig(text) : ParseEsmConfig(text);
 }
 
 }  // namespace plume

@@ -33,4 +33,7 @@ struct TransformerConfig {
 absl::StatusOr<TransformerConfig> ParseEsmConfig(std::string_view text);
 absl::StatusOr<TransformerConfig> ParseEsmcConfig(std::string_view text);
 
+// As the family that it names, for when there are no tensors to go by.
+absl::StatusOr<TransformerConfig> ParseAnyConfig(std::string_view text);
+
 }  // namespace plume
