@@ -7,8 +7,13 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
 #include "core/base/status.h"
 
 namespace plume {
@@ -18,7 +23,7 @@ namespace {
 
 class Transfer {
  public:
-  explicit Transfer(const HttpRequest& request) : url_(request.url) {
+  explicit Transfer(const HttpRequest& request) : url_(request.url), reporter_(request.reporter) {
     Set(CURLOPT_URL, url_.c_str());
     Set(CURLOPT_PROTOCOLS_STR, "http,https");
     Set(CURLOPT_USERAGENT, "plume");
@@ -32,8 +37,10 @@ class Transfer {
       Set(CURLOPT_XOAUTH2_BEARER, request.bearer_token.c_str());
     }
     // libcurl's own default lies in the build environment, which a release archive leaves behind.
+    // These are Alpine's, SUSE's, Red Hat's and Debian's.
     for (const char* bundle :
-         {"/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/certs/ca-certificates.crt"}) {
+         {"/etc/ssl/cert.pem", "/etc/ssl/ca-bundle.pem", "/etc/pki/tls/certs/ca-bundle.crt",
+          "/etc/ssl/certs/ca-certificates.crt"}) {
       if (access(bundle, R_OK) == 0) Set(CURLOPT_CAINFO, bundle);
     }
     // The curl program reads these, but its library does not.
@@ -57,7 +64,11 @@ class Transfer {
   }
 
   absl::Status Perform() {
-    const CURLcode result = curl_easy_perform(curl());
+    CURLcode result = curl_easy_perform(curl());
+    for (int tries = 1; ReplyCode() == kTooManyRequests; ++tries) {
+      PLUME_RETURN_IF_ERROR(BackOff(tries));
+      result = curl_easy_perform(curl());
+    }
     if (result == CURLE_OK) return absl::OkStatus();
     const std::string message =
         absl::StrCat(url_, ": ", error_[0] != '\0' ? error_ : curl_easy_strerror(result));
@@ -67,7 +78,41 @@ class Transfer {
   }
 
  private:
+  static constexpr int kTooManyRequests = 429;
+
+  // The hub sends `RateLimit: "resolvers";r=0;t=55` when no request is left for 55 seconds.
+  std::optional<int64_t> SecondsAskedFor() const {
+    curl_header* header = nullptr;
+    if (curl_easy_header(curl(), "RateLimit", 0, CURLH_HEADER, -1, &header) == CURLHE_OK) {
+      const std::string limit = absl::StrReplaceAll(header->value, {{" ", ""}});
+      const std::vector<std::string_view> around = absl::StrSplit(limit, ";r=0;t=");
+      if (around.size() > 1) return std::strtoll(std::string(around[1]).c_str(), nullptr, 10);
+    }
+    if (curl_easy_header(curl(), "Retry-After", 0, CURLH_HEADER, -1, &header) != CURLHE_OK) {
+      return std::nullopt;
+    }
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(curl(), CURLINFO_RETRY_AFTER, &seconds);
+    return seconds;
+  }
+
+  absl::Status BackOff(int tries) const {
+    constexpr int kMostTries = 6;
+    constexpr int64_t kLongestWait = 600;  // Two of the hub's windows.
+    const int64_t seconds = SecondsAskedFor().value_or(1U << (tries - 1U));
+    const std::string refusal = url_ + " answers HTTP 429, too many requests";
+    if (tries == kMostTries || seconds > kLongestWait) {
+      return absl::ResourceExhaustedError(absl::StrCat(refusal, "; try again in ", seconds,
+                                                       " s, or set HF_TOKEN for a higher limit"));
+    }
+    reporter_.say(absl::StrCat(refusal, "; waiting ", seconds, " s"));
+    // The headers round down.
+    absl::SleepFor(absl::Seconds(seconds > 0 ? seconds + 1 : 0));
+    return absl::OkStatus();
+  }
+
   std::string url_;
+  Reporter reporter_;
   char error_[CURL_ERROR_SIZE] = {};
   std::unique_ptr<CURL, void (*)(CURL*)> curl_ = {curl_easy_init(), curl_easy_cleanup};
 };

@@ -7,12 +7,14 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "core/base/reporter.h"
 
 namespace plume {
 
 struct HttpRequest {
   std::string url;
   std::string bearer_token;  // Not passed on when a redirect leads to another host.
+  Reporter reporter;         // Hears of each wait for a server that is busy.
 };
 
 struct HttpReply {
@@ -20,6 +22,8 @@ struct HttpReply {
   std::map<std::string, std::string> headers;  // Names are in lower case.
   std::string redirect_url;
 };
+
+// Both wait and try again if the server answers 429, for as long as its headers say.
 
 // Follows no redirect. A reply with an error code is still a reply.
 absl::StatusOr<HttpReply> HttpHead(const HttpRequest& request);
