@@ -7,6 +7,7 @@
 #include "core/base/status.h"
 #include "core/checkpoints/model_files.h"
 #include "core/engine/options.h"
+#include "core/model/load_transformer.h"
 
 namespace plume {
 namespace {
@@ -18,7 +19,7 @@ Action DefineDownload(CLI::App& command) {
     HubOptions options = HubOptions::FromEnvironment();
     options.refresh = true;
     options.reporter = TerminalReporter();
-    PLUME_ASSIGN_OR_RETURN(const ModelFiles files, FindModelFiles(*model, options));
+    PLUME_ASSIGN_OR_RETURN(const ModelFiles files, FindModelFiles(*model, options, CheckDownload));
     std::cout << files.folder.path.string() << '\n';
     return absl::OkStatus();
   };

@@ -1,15 +1,14 @@
 #include "core/checkpoints/model_files.h"
 
 #include <array>
-#include <optional>
-#include <utility>
-
 #include <nlohmann/json.hpp>
 #include <set>
+
 #include "absl/crc/crc32c.h"
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
 #include "core/checkpoints/mapped_file.h"
+#include "core/checkpoints/weight_files.h"
 
 namespace plume {
 namespace {
@@ -30,22 +29,40 @@ constexpr auto kWeightFiles = std::to_array<std::string_view>({
     "data/weights/esm3_structure_encoder_v0.pth",
 });
 
-struct Found {
-  ModelFolder folder;
-  std::string file;
-};
+// What else says how a model computes. All are small.
+constexpr auto kTokenizerFiles = std::to_array(
+    {"vocab.txt", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"});
 
-absl::StatusOr<Found> FindWeights(const std::string& model, const HubOptions& options) {
+// transformers would apply it to the weights.
+absl::Status CheckNoAdapter(ModelSource& source) {
+  const absl::Status found = source.Find("adapter_config.json");
+  if (!found.ok()) return absl::IsNotFound(found) ? absl::OkStatus() : found;
+  return InvalidArgument(
+      "the model has an adapter_config.json, so it is a PEFT adapter, such as "
+      "LoRA, which Plume does not apply; ",
+      kHowToMerge);
+}
+
+absl::StatusOr<std::string> FindWeights(ModelSource& source) {
   absl::Status first_refusal;
   for (const std::string_view file : kWeightFiles) {
-    absl::StatusOr<ModelFolder> folder = FindModel(model, {std::string(file)}, options);
-    if (folder.ok()) return Found{*std::move(folder), std::string(file)};
-    if (!absl::IsNotFound(folder.status())) return folder.status();
-    first_refusal.Update(folder.status());
+    const absl::Status found = source.Find(std::string(file));
+    if (found.ok()) return std::string(file);
+    if (!absl::IsNotFound(found)) return found;
+    first_refusal.Update(found);
   }
   return absl::NotFoundError(absl::StrCat(first_refusal.message(),
                                           ". Weights are read from one of ",
                                           absl::StrJoin(kWeightFiles, ", ")));
+}
+
+absl::Status FetchDescription(ModelSource& source) {
+  for (const char* file : kTokenizerFiles) {
+    if (absl::Status status = source.Fetch(file); !absl::IsNotFound(status)) {
+      PLUME_RETURN_IF_ERROR(status);
+    }
+  }
+  return source.Fetch(kConfig);
 }
 
 // Their names become parts of paths and URLs, so only plain ones are accepted.
@@ -63,6 +80,33 @@ absl::StatusOr<std::vector<std::string>> ShardsOf(const fs::path& index) try {
   return std::vector(shards.begin(), shards.end());
 } catch (const nlohmann::json::exception& error) {
   return InvalidArgument(index.string(), " is not an index of shards: ", error.what());
+}
+
+absl::StatusOr<ModelFiles> Gather(const std::string& model, const HubOptions& options,
+                                  CheckFiles check) {
+  PLUME_ASSIGN_OR_RETURN(ModelSource source, ModelSource::Open(model, options));
+  PLUME_RETURN_IF_ERROR(At(model, CheckNoAdapter(source)));
+  PLUME_ASSIGN_OR_RETURN(const std::string found, FindWeights(source));
+  ModelFiles files = {source.folder()};
+  if (!fs::path(found).has_parent_path()) {
+    PLUME_RETURN_IF_ERROR(FetchDescription(source));
+    files.config = files.folder.path / kConfig;
+    if (source.downloads()) PLUME_RETURN_IF_ERROR(check(files));
+  }
+  std::vector<std::string> weights = {found};
+  if (found.ends_with(".index.json")) {
+    PLUME_RETURN_IF_ERROR(source.Fetch(found));
+    PLUME_ASSIGN_OR_RETURN(weights, ShardsOf(files.folder.path / found));
+  }
+  for (const std::string& file : weights) {
+    PLUME_RETURN_IF_ERROR(source.Fetch(file));
+    files.weights.push_back(files.folder.path / file);
+  }
+  if (source.downloads()) {
+    PLUME_RETURN_IF_ERROR(check(files));
+    PLUME_RETURN_IF_ERROR(source.Keep());
+  }
+  return files;
 }
 
 }  // namespace
@@ -86,34 +130,21 @@ absl::StatusOr<std::string> ChecksumOf(const std::vector<fs::path>& paths) {
   return absl::StrCat("crc32c:", sum);
 }
 
-absl::StatusOr<ModelFiles> FindModelFiles(const std::string& model, const HubOptions& options) {
+absl::StatusOr<ModelFiles> FindModelFiles(const std::string& model, const HubOptions& options,
+                                          CheckFiles check) {
   if (std::error_code error; fs::is_regular_file(model, error)) {
     const fs::path folder = fs::path(model).parent_path();
-    return ModelFiles{
-        {folder}, fs::exists(folder / kConfig, error) ? folder / kConfig : "", {model}};
+    PLUME_ASSIGN_OR_RETURN(ModelSource source, ModelSource::Open(folder / ".", options));
+    PLUME_RETURN_IF_ERROR(At(model, CheckNoAdapter(source)));
+    return ModelFiles{{folder}, source.Find(kConfig).ok() ? folder / kConfig : "", {model}};
   }
-  // The cache is searched for every layout before the hub is asked for the first.
-  HubOptions cached = options;
-  cached.offline = true;
-  absl::StatusOr<Found> found = FindWeights(model, options.refresh ? options : cached);
-  if (!found.ok() && !options.refresh) found = FindWeights(model, options);
-  PLUME_RETURN_IF_ERROR(found.status());
-
-  ModelFiles files = {.folder = found->folder, .weights = {found->folder.path / found->file}};
-  if (fs::path(found->file).has_parent_path()) return files;
-  const std::string& commit = files.folder.revision;
-  const std::string pinned =
-      commit.empty() ? model : model.substr(0, model.find('@')) + "@" + commit;
-  std::vector<std::string> others;
-  if (found->file.ends_with(".index.json")) {
-    PLUME_ASSIGN_OR_RETURN(others, ShardsOf(files.weights[0]));
-    files.weights.clear();
-    for (const std::string& shard : others) files.weights.push_back(files.folder.path / shard);
+  if (!options.refresh) {
+    HubOptions cached = options;
+    cached.offline = true;
+    absl::StatusOr<ModelFiles> files = Gather(model, cached, check);
+    if (!absl::IsNotFound(files.status())) return files;
   }
-  others.insert(others.begin(), kConfig);
-  PLUME_RETURN_IF_ERROR(FindModel(pinned, others, options).status());
-  files.config = files.folder.path / kConfig;
-  return files;
+  return Gather(model, options, check);
 }
 
 }  // namespace plume

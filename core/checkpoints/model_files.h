@@ -24,7 +24,14 @@ struct ModelFiles {
 
 absl::StatusOr<std::string> ChecksumOf(const std::vector<std::filesystem::path>& paths);
 
-// `model` is as for FindModel, or one file of weights.
-absl::StatusOr<ModelFiles> FindModelFiles(const std::string& model, const HubOptions& options);
+using CheckFiles = absl::Status (*)(const ModelFiles& files);
+
+inline absl::Status AnyFiles(const ModelFiles& /*files*/) { return absl::OkStatus(); }
+
+// `model` is as for ModelSource, or one file of weights. If the cache has all of it, there is no
+// network traffic. Otherwise `check` sees the files twice: before any weights are fetched, and
+// before the cache's branch moves to them.
+absl::StatusOr<ModelFiles> FindModelFiles(const std::string& model, const HubOptions& options,
+                                          CheckFiles check = AnyFiles);
 
 }  // namespace plume

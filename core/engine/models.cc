@@ -75,7 +75,8 @@ class Loader {
   absl::StatusOr<LoadedModel> Load(const WantedModel& wanted) {
     HubOptions hub = HubOptions::FromEnvironment();
     hub.reporter = options_.reporter;
-    PLUME_ASSIGN_OR_RETURN(const ModelFiles files, FindModelFiles(wanted.location, hub));
+    PLUME_ASSIGN_OR_RETURN(const ModelFiles files,
+                           FindModelFiles(wanted.location, hub, CheckDownload));
     PLUME_ASSIGN_OR_RETURN(const WeightFiles tensors, OpenWeightFiles(files.weights));
     std::string checksum;
     if (files.folder.revision.empty() || !unclaimed_.empty()) {

@@ -11,4 +11,7 @@ namespace plume {
 // that names it. `files` must outlive the result.
 absl::StatusOr<Transformer> LoadTransformer(const ModelFiles& model, const WeightFiles& files);
 
+// For FindModelFiles: whether what has arrived so far is of a model that Plume can run.
+absl::Status CheckDownload(const ModelFiles& model);
+
 }  // namespace plume

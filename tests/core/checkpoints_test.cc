@@ -1,5 +1,9 @@
 #include <random>
 
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "core/model/transformer_config.h"
+#include "core/sequences/vocabulary.h"
 #include "tests/support/checkpoint.h"
 #include "tests/support/support.h"
 
@@ -87,6 +91,16 @@ TEST(Checkpoint, AConfigThatDoesNotFitIsRefused) {
       {"architectures", {"EsmForTokenClassification"}, "classifier.weight"},
       {"vocab_size", 446, "446"},
       {"tie_word_embeddings", false, "lm_head.decoder.weight"},
+      {"is_decoder", true, "'is_decoder' is true"},
+      {"is_causal", true, "is_causal"},
+      {"add_cross_attention", true, "add_cross_attention"},
+      {"head_dim", 6, "head_dim"},
+      {"partial_rotary_factor", 0.5, "partial_rotary_factor"},
+      {"rope_scaling", {{"type", "linear"}, {"factor", 2}}, "in 'rope_scaling'"},
+      {"rope_parameters", {{"rope_theta", 500}}, "rope_theta"},
+      {"quantization_config", {{"load_in_8bit", true}}, "quantization_config"},
+      {"auto_map", {{"AutoModel", "own.Model"}}, "auto_map"},
+      {"transformers_weights", "other.safetensors", "transformers_weights"},
   };
   for (const auto& [field, value, message] : cases) {
     Checkpoint checkpoint;
@@ -104,6 +118,70 @@ TEST(Checkpoint, OtherSpellingsAndAlignmentsGiveTheSameModel) {
   EXPECT_TRUE(EmbedsAsTheOriginal(checkpoint.Save()));
   checkpoint.Rename("encoder.layer.1.attention.self.rotary", "rotary");
   EXPECT_TRUE(EmbedsAsTheOriginal(checkpoint.Save()));
+  checkpoint.Rename("rotary_embeddings", "rotary_emb");
+  EXPECT_TRUE(EmbedsAsTheOriginal(checkpoint.Save()));
+}
+
+std::string SavedWithPrefix(const std::string& prefix) {
+  Checkpoint checkpoint;
+  for (const auto& [name, tensor] : std::exchange(checkpoint.tensors, {}))
+    checkpoint.tensors[prefix + name] = tensor;
+  return checkpoint.Save();
+}
+
+TEST(Checkpoint, AWrappersPrefixIsRemovedOrNamed) {
+  EXPECT_TRUE(EmbedsAsTheOriginal(SavedWithPrefix("_orig_mod.module.")));
+  EXPECT_THAT(LoadFolder(SavedWithPrefix("trunk.")), FailsWith("the prefix 'trunk.'"));
+}
+
+TEST(Checkpoint, AnotherTokenizerIsRefused) {
+  const auto with = [](const char* file, const std::string& text) {
+    const std::filesystem::path folder = Checkpoint().Save();
+    WriteFile(folder / file, text);
+    return LoadFolder(folder);
+  };
+  const std::string list = absl::StrJoin(kVocabulary, "\r\n");
+  EXPECT_THAT(with("vocab.txt", list), IsOk());
+  EXPECT_THAT(with("vocab.txt", absl::StrReplaceAll(list, {{"W", "C"}, {"C", "W"}})),
+              FailsWith("vocab.txt: the vocabulary gives 'W' the id 23"));
+  nlohmann::json tokenizer;
+  for (size_t id = 0; id < kVocabulary.size(); ++id)
+    tokenizer["model"]["vocab"][kVocabulary[id]] = id;
+  EXPECT_THAT(with("tokenizer.json", tokenizer.dump()), IsOk());
+  tokenizer["model"]["vocab"].erase("<mask>");
+  EXPECT_THAT(with("tokenizer.json", tokenizer.dump()), FailsWith("'<mask>' no id"));
+  EXPECT_THAT(with("tokenizer_config.json", R"({"cls_token": {"content": "<cls>"}})"), IsOk());
+  EXPECT_THAT(with("tokenizer_config.json", R"({"cls_token": "<eos>"})"), FailsWith("cls_token"));
+}
+
+TEST(Checkpoint, AnAdapterIsRefusedWithTheWayToMergeIt) {
+  const std::filesystem::path beside = Checkpoint().Save(), alone = NewFolder();
+  for (const auto& folder : {beside, alone}) WriteFile(folder / "adapter_config.json", "{}");
+  Checkpoint unmerged;
+  unmerged.tensors["esm.encoder.layer.0.attention.self.query.lora_A.default.weight"] = {{1}, {0}};
+  for (const std::string& model : {beside.string(), alone.string(),
+                                   (beside / "model.safetensors").string(), unmerged.Save()}) {
+    EXPECT_THAT(LoadFolder(model), FailsWith("merge_and_unload")) << model;
+  }
+}
+
+TEST(Checkpoint, OneOfFairEsmIsNamed) {
+  Checkpoint checkpoint;
+  checkpoint.Rename("attention.LayerNorm", "self_attn_layer_norm");
+  EXPECT_THAT(LoadFolder(checkpoint.Save()), FailsWith("fair-esm"));
+}
+
+TEST(Checkpoint, EsmcsOtherArithmeticIsRefused) {
+  for (const auto& [fields, name] :
+       {std::pair(R"("rope_scaling": {"rope_type": "yarn"})", "rope_scaling"),
+        {R"("attention_bias": true)", "attention_bias"},
+        {R"("n_heads": 2, "hidden_size": 16, "head_dim": 4)", "head_dim"}}) {
+    EXPECT_THAT(ParseEsmcConfig(absl::StrCat("{", fields, "}")), FailsWith(name));
+  }
+  EXPECT_EQ(
+      Must(ParseEsmcConfig(R"({"rope_theta": 500, "rope_scaling": null, "rope_parameters": {}})"))
+          .rope_theta,
+      500);
 }
 
 TEST(Checkpoint, RotaryFrequenciesAreComputedOnlyIfNoneAreStored) {
@@ -113,14 +191,18 @@ TEST(Checkpoint, RotaryFrequenciesAreComputedOnlyIfNoneAreStored) {
   EXPECT_FLOAT_EQ(Must(LoadFolder(checkpoint.Save())).rotary_frequencies[1], 0.21544347F);
 }
 
-TEST(Checkpoint, UntiedOutputWeightsAreUsed) {
+TEST(Checkpoint, AStoredDecoderIsUsedWhateverTheConfigSays) {
   Checkpoint checkpoint;
   checkpoint.tensors["lm_head.decoder.weight"] = {{33, 48}, std::vector<float>(size_t{33} * 48)};
+  for (const bool tied : {true, false}) {
+    checkpoint.config["tie_word_embeddings"] = tied;
+    EXPECT_EQ(Must(Compute(checkpoint.Save(), true)).logits(2, 7),
+              checkpoint.tensors["lm_head.bias"].values[7]);
+  }
+  checkpoint.tensors["lm_head.decoder.weight"] =
+      checkpoint.tensors["esm.embeddings.word_embeddings.weight"];
   EXPECT_TRUE(Must(Compute(checkpoint.Save(), true)).logits ==
               Must(Compute(kTinyModel, true)).logits);
-  checkpoint.config["tie_word_embeddings"] = false;
-  EXPECT_EQ(Must(Compute(checkpoint.Save(), true)).logits(2, 7),
-            checkpoint.tensors["lm_head.bias"].values[7]);
 }
 
 TEST(Checkpoint, WithoutAFittedContactHeadItStillEmbeds) {

@@ -1,11 +1,38 @@
 #include "core/checkpoints/hub.h"
 
+#include <fcntl.h>
 #include <httplib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <mutex>
 #include <thread>
 
+#include "core/base/status.h"
+#include "core/model/load_transformer.h"
 #include "tests/support/support.h"
+
+namespace {
+
+bool on_a_cluster = false;
+
+int Unsupported() {
+  errno = ENOSYS;
+  return -1;
+}
+
+}  // namespace
+
+// These two replace the C library's, to play a file system that has neither.
+// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
+extern "C" int flock(int file, int operation) noexcept {
+  return on_a_cluster ? Unsupported() : static_cast<int>(syscall(SYS_flock, file, operation));
+}
+
+extern "C" int symlink(const char* target, const char* link) noexcept {
+  return on_a_cluster ? Unsupported() : symlinkat(target, AT_FDCWD, link);
+}
+// NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 
 namespace plume {
 namespace {
@@ -47,6 +74,8 @@ class Hub : public testing::Test {
     });
     hub_.Get(absl::StrCat("/owner/name/resolve/(main|refs/pr/1|", kCommit, ")/(small|large)"),
              [this](const auto& request, auto& reply) { AnswerAsHub(request, reply); });
+    hub_.Get("/mirrored/model/resolve/[^/]*/(.*)",
+             [this](const auto& request, auto& reply) { AnswerAsMirror(request, reply); });
     storage_.Get("/blob",
                  [this](const auto& request, auto& reply) { AnswerAsStorage(request, reply); });
     hub_.Start();
@@ -55,8 +84,34 @@ class Hub : public testing::Test {
     repository_ = options_.cache / "models--owner--name";
   }
 
+  bool Throttle(std::atomic<int>& refusals, httplib::Response& reply) const {
+    if (refusals-- <= 0) return false;
+    reply.status = 429;
+    reply.headers.insert(limit_headers_.begin(), limit_headers_.end());
+    reply.set_content("slow down", "text/plain");
+    return true;
+  }
+
+  // Every file has the same ETag, as when a web server makes it of a time.
+  void AnswerAsMirror(const httplib::Request& request, httplib::Response& reply) {
+    const std::scoped_lock lock(mutex_);
+    if (!mirrored_.contains(request.matches[1])) {
+      reply.status = 404;
+      return;
+    }
+    if (request.method == "GET") fetched_.push_back(request.matches[1]);
+    reply.set_header("X-Repo-Commit", commit_);
+    reply.set_header("ETag", "\"../65f1-a\"");
+    reply.set_content(mirrored_[request.matches[1]], "text/plain");
+  }
+
+  absl::StatusOr<ModelFiles> FindMirrored() {
+    return FindModelFiles("mirrored/model", options_, CheckDownload);
+  }
+
   void AnswerAsHub(const httplib::Request& request, httplib::Response& reply) {
     ++hub_requests_;
+    if (Throttle(hub_refusals_, reply)) return;
     if (gated_ && request.get_header_value("Authorization") != "Bearer secret") {
       reply.status = 401;
       return;
@@ -73,6 +128,7 @@ class Hub : public testing::Test {
 
   void AnswerAsStorage(const httplib::Request& request, httplib::Response& reply) {
     EXPECT_FALSE(request.has_header("Authorization"));
+    if (Throttle(storage_refusals_, reply)) return;
     const std::scoped_lock lock(mutex_);
     ranges_.push_back(request.get_header_value("Range"));
     if (!breaks_off_) return reply.set_content(large_, "text/plain");
@@ -84,7 +140,10 @@ class Hub : public testing::Test {
   }
 
   absl::StatusOr<ModelFolder> Find(const std::string& model = "owner/name") {
-    return FindModel(model, {"small", "large"}, options_);
+    PLUME_ASSIGN_OR_RETURN(ModelSource source, ModelSource::Open(model, options_));
+    for (const char* file : {"small", "large"}) PLUME_RETURN_IF_ERROR(source.Fetch(file));
+    if (source.downloads()) PLUME_RETURN_IF_ERROR(source.Keep());
+    return source.folder();
   }
 
   std::vector<std::string> Ranges() {
@@ -97,6 +156,13 @@ class Hub : public testing::Test {
   std::atomic<bool> gated_ = false;
   std::atomic<bool> breaks_off_ = false;
   std::atomic<int> hub_requests_ = 0;
+  std::atomic<int> hub_refusals_ = 0;
+  std::atomic<int> storage_refusals_ = 0;
+  std::map<std::string, std::string> limit_headers_;
+  std::map<std::string, std::string> mirrored_ = {
+      {"config.json", ReadFile("tests/data/tiny/config.json")},
+      {"model.safetensors", ReadFile("tests/data/tiny/model.safetensors")}};
+  std::vector<std::string> fetched_;
   std::mutex mutex_;
   std::vector<std::string> ranges_;
   HubOptions options_;
@@ -116,16 +182,80 @@ TEST_F(Hub, DownloadsIntoTheLayoutThatPythonUses) {
   EXPECT_THAT(FilesIn(repository_ / "blobs"), ElementsAre(kSmallHash, kLargeHash));
 }
 
-TEST_F(Hub, ACachedModelNeedsNoNetworkUnlessRefreshed) {
+TEST_F(Hub, WhatIsCachedIsNotFetchedAgain) {
   ASSERT_THAT(Find("owner/name@refs/pr/1"), IsOk());
   hub_requests_ = 0;
-  EXPECT_THAT(Find("owner/name@refs/pr/1"), IsOk());
   EXPECT_THAT(Find(absl::StrCat("owner/name@", kCommit)), IsOk());
   EXPECT_EQ(hub_requests_, 0);
-  options_.refresh = true;
   EXPECT_THAT(Find("owner/name@refs/pr/1"), IsOk());
-  EXPECT_EQ(hub_requests_, 2);
   EXPECT_EQ(Ranges().size(), 1);
+  options_.offline = true;
+  EXPECT_THAT(Find("owner/name@refs/pr/1"), IsOk());
+}
+
+TEST_F(Hub, ACachedModelNeedsNoNetworkUnlessRefreshed) {
+  EXPECT_EQ(Must(FindMirrored()).Checksum(), Must(FindModelFiles(kTinyModel, {})).Checksum());
+  mirrored_.clear();
+  EXPECT_THAT(FindMirrored(), IsOk());
+  options_.refresh = true;
+  EXPECT_THAT(FindMirrored(), FailsWith("404"));
+}
+
+TEST_F(Hub, FetchesNoWeightsForAModelThatItWouldRefuse) {
+  for (const auto& [file, text, cause] :
+       {std::tuple("config.json", R"({"model_type": "llama"})", "llama"),
+        {"vocab.txt", "<pad>\n<cls>", "vocabulary"},
+        {"adapter_config.json", "{}", "adapter"}}) {
+    options_.cache = NewFolder();
+    const auto whole = mirrored_;
+    mirrored_[file] = text;
+    EXPECT_THAT(FindMirrored(), FailsWith(cause));
+    mirrored_ = whole;
+  }
+  EXPECT_THAT(fetched_, testing::Not(testing::Contains("model.safetensors")));
+}
+
+TEST_F(Hub, TheBranchStaysAtTheLastUsableCommit) {
+  ASSERT_THAT(FindMirrored(), IsOk());
+  options_.refresh = true;
+  commit_[0] = 'a';
+  mirrored_["model.safetensors"].resize(100'000);
+  EXPECT_THAT(FindMirrored(), FailsWith("cut short"));
+  commit_[0] = 'b';
+  mirrored_.erase("model.safetensors");
+  mirrored_["model.safetensors.index.json"] = R"({"weight_map": {"a": "one.safetensors"}})";
+  EXPECT_THAT(FindMirrored(), FailsWith("one.safetensors"));
+  options_.refresh = false;
+  EXPECT_EQ(Must(FindMirrored()).folder.revision, kCommit);
+}
+
+TEST_F(Hub, WaitsAsLongAsItIsTold) {
+  std::vector<std::string> said;
+  options_.reporter.say = [&](std::string_view line) { said.emplace_back(line); };
+  limit_headers_ = {{"Retry-After", "0"}};
+  hub_refusals_ = storage_refusals_ = 2;
+  EXPECT_EQ(ReadFile(Must(Find()).path / "large"), kLarge);
+  EXPECT_THAT(said,
+              testing::AllOf(testing::SizeIs(4), testing::Each(testing::EndsWith("waiting 0 s"))));
+  hub_refusals_ = 100;
+  EXPECT_THAT(Find(), FailsWith("429"));
+  limit_headers_ = {{"RateLimit", R"("resolvers";r=0;t=7000)"}, {"Retry-After", "0"}};
+  EXPECT_THAT(Find(), FailsWith("try again in 7000 s"));
+  limit_headers_ = {{"RateLimit", R"("resolvers";r=5;t=7000)"}, {"Retry-After", "9000"}};
+  EXPECT_THAT(Find(), FailsWith("try again in 9000 s"));
+}
+
+TEST_F(Hub, NeedsNeitherLinksNorLocks) {
+  on_a_cluster = true;
+  std::vector<std::jthread> nodes;
+  nodes.reserve(4);
+  for (int node = 0; node < 4; ++node) {
+    nodes.emplace_back([&] { EXPECT_EQ(ReadFile(Must(Find()).path / "large"), kLarge); });
+  }
+  nodes.clear();
+  on_a_cluster = false;
+  EXPECT_FALSE(is_symlink(repository_ / "snapshots" / kCommit / "large"));
+  EXPECT_THAT(FilesIn(repository_ / "blobs"), IsEmpty());
 }
 
 TEST_F(Hub, OfflineItSaysHowToFillTheCache) {
@@ -181,7 +311,9 @@ TEST_F(Hub, SaysWhatIsMissing) {
 }
 
 TEST(HubOptions, FollowTheEnvironment) {
-  for (const char* name : {"HF_HOME", "HF_HUB_CACHE", "HF_TOKEN", "XDG_CACHE_HOME"}) unsetenv(name);
+  for (const char* name :
+       {"HF_HOME", "HF_HUB_CACHE", "HF_TOKEN", "XDG_CACHE_HOME", "HF_HUB_OFFLINE"})
+    unsetenv(name);
   const std::filesystem::path home = NewFolder();
   setenv("HOME", home.c_str(), 1);
   EXPECT_EQ(HubOptions::FromEnvironment().cache, home / ".cache/huggingface/hub");
@@ -189,12 +321,22 @@ TEST(HubOptions, FollowTheEnvironment) {
   WriteFile(home / "hf/token", "saved\n");
   EXPECT_EQ(HubOptions::FromEnvironment().cache, home / "hf/hub");
   EXPECT_EQ(HubOptions::FromEnvironment().token, "saved");
+  setenv("HF_TOKEN_PATH", "${HOME}/other", 1);
+  WriteFile(home / "other", "elsewhere");
+  EXPECT_EQ(HubOptions::FromEnvironment().token, "elsewhere");
+  setenv("HUGGING_FACE_HUB_TOKEN", " older\n", 1);
+  setenv("HUGGINGFACE_HUB_CACHE", "/older", 1);
+  setenv("TRANSFORMERS_OFFLINE", "1", 1);
+  EXPECT_THAT(HubOptions::FromEnvironment(),
+              testing::FieldsAre("/older", testing::_, "older", true, false, testing::_));
   setenv("HF_HUB_CACHE", "/models", 1);
   setenv("HF_TOKEN", "given", 1);
   setenv("HF_ENDPOINT", "https://mirror.example", 1);
   setenv("HF_HUB_OFFLINE", "true", 1);
   EXPECT_THAT(HubOptions::FromEnvironment(), testing::FieldsAre("/models", "https://mirror.example",
                                                                 "given", true, false, testing::_));
+  setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "yes", 1);
+  EXPECT_EQ(HubOptions::FromEnvironment().token, "");
 }
 
 }  // namespace
