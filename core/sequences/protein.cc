@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "core/base/status.h"
 
 namespace plume {
@@ -47,10 +48,52 @@ bool LooksLikeDna(std::string_view letters) {
          letters.find_first_not_of(letters.front()) != std::string_view::npos;
 }
 
+// Such as MetLysThr, Met-Lys-Thr or MET LYS THR. Capitals with nothing between them are residues.
+bool HasThreeLetterCodes(std::string_view text) {
+  size_t codes = 0;
+  for (; !text.empty(); ++codes) {
+    const std::string_view code = text.substr(0, 3);
+    if (!OneLetterCode(code)) return false;
+    const size_t next = std::min(text.find_first_not_of(kSkipped, 3), text.size());
+    const bool capitalised = absl::ascii_isupper(code[0]) && absl::ascii_islower(code[1]) &&
+                             absl::ascii_islower(code[2]);
+    if (next == 3 && next < text.size() && !capitalised) return false;
+    text.remove_prefix(next);
+  }
+  return codes >= 3;
+}
+
+// What BioMart writes where it has no protein.
+bool IsPlaceholder(std::string_view letters) {
+  return letters == "SEQUENCEUNAVAILABLE" || letters.starts_with("NOUTRISANNOTATED");
+}
+
 }  // namespace
 
+std::optional<char> OneLetterCode(std::string_view code) {
+  constexpr std::string_view kCodes =
+      "ALA CYS ASP GLU PHE GLY HIS ILE LYS LEU MET ASN PRO GLN ARG SER THR VAL TRP TYR SEC PYL XAA";
+  constexpr std::string_view kLetters = "ACDEFGHIKLMNPQRSTVWYUOX";
+  const size_t at = code.size() == 3 ? kCodes.find(absl::AsciiStrToUpper(code)) : 1;
+  return at % 4 == 0 ? std::optional(kLetters[at / 4]) : std::nullopt;
+}
+
+bool MayHaveDotStop(std::string_view text) {
+  text = absl::StripSuffix(absl::StripAsciiWhitespace(text), ".");
+  if (!absl::StrContains(text, '.') || absl::StrContains(text, '-') ||
+      absl::StrContains(text, "...")) {
+    return false;
+  }
+  return std::ranges::none_of(text, absl::ascii_islower) ||
+         std::ranges::none_of(text, absl::ascii_isupper);
+}
+
 absl::StatusOr<Protein> ParseProtein(std::string_view text, size_t max_residues) {
+  if (HasThreeLetterCodes(absl::StripAsciiWhitespace(text))) {
+    return InvalidArgument("the sequence has three-letter codes; give one letter for each residue");
+  }
   const bool has_gaps = text.find_first_of("-.") != std::string_view::npos;
+  const bool may_have_stop = MayHaveDotStop(text);
   text = text.substr(0, text.find_last_not_of(kSkipped) + 1);
   if (text.ends_with('*')) text.remove_suffix(1);
 
@@ -81,6 +124,11 @@ absl::StatusOr<Protein> ParseProtein(std::string_view text, size_t max_residues)
     text.remove_prefix(width);
   }
   if (residues.empty()) return InvalidArgument("the sequence has no residues");
+  const std::string letters = Letters(residues);
+  if (IsPlaceholder(letters)) {
+    return InvalidArgument(
+        "this is no protein, but BioMart's note that the sequence is unavailable");
+  }
 
   if (replaced > 0) {
     protein.notices.push_back(
@@ -94,7 +142,12 @@ absl::StatusOr<Protein> ParseProtein(std::string_view text, size_t max_residues)
                                "alignment gaps dropped and insertions kept; positions count the "
                                "residues that remain"});
   }
-  if (LooksLikeDna(Letters(residues))) {
+  if (may_have_stop) {
+    protein.notices.push_back({Notice::Kind::kMayHaveStop,
+                               "an inner '.' was read as a gap; if it is a stop codon, as gffread "
+                               "writes one, its two sides are now joined"});
+  }
+  if (LooksLikeDna(letters)) {
     protein.notices.push_back(
         {Notice::Kind::kLooksLikeDna, "this looks like DNA or RNA, but was read as a protein"});
   }

@@ -11,6 +11,8 @@ v1::NoticeKind ToKind(Notice::Kind kind) {
       return v1::NOTICE_KIND_LETTER_REPLACED;
     case Notice::Kind::kGapsDropped:
       return v1::NOTICE_KIND_GAPS_DROPPED;
+    case Notice::Kind::kMayHaveStop:
+      return v1::NOTICE_KIND_MAY_HAVE_STOP;
     case Notice::Kind::kLooksLikeDna:
       return v1::NOTICE_KIND_LOOKS_LIKE_DNA;
     case Notice::Kind::kWindowed:

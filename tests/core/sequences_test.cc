@@ -41,6 +41,22 @@ TEST(Tokenizer, DropsGapsAndKeepsInsertions) {
   EXPECT_THAT(protein.notices, ElementsAre(FieldsAre(Notice::Kind::kGapsDropped, testing::_)));
 }
 
+TEST(Tokenizer, WarnsOfADotThatMayBeAStop) {
+  EXPECT_THAT(Read("MK.TV.").notices,
+              testing::Contains(FieldsAre(Notice::Kind::kMayHaveStop, testing::_)));
+  for (const char* text : {"MKTV.", "MK...TV", "M-K.TV"})
+    EXPECT_EQ(Read(text).notices.size(), 1) << text;
+}
+
+TEST(Tokenizer, RefusesTextThatOnlyHasAProteinsLetters) {
+  EXPECT_THAT(ParseProtein("Sequenceunavailable", 99), FailsWith("BioMart"));
+  for (const char* text : {"MetLysThr", "Met-Lys-Thr", "MET LYS THR "}) {
+    EXPECT_THAT(ParseProtein(text, 99), FailsWith("three-letter")) << text;
+  }
+  EXPECT_EQ(Read("METLYSTHR").residues.size(), 9);
+  EXPECT_EQ(Read("MET LYS TAA").residues.size(), 9);
+}
+
 TEST(Tokenizer, WarnsOfDnaOnlyWhenItIsUnlikelyToBeChance) {
   EXPECT_THAT(Read("atggctagcaagNNtcgatcgtagctagctagcta").notices,
               ElementsAre(FieldsAre(Notice::Kind::kLooksLikeDna, testing::_)));
