@@ -1,6 +1,7 @@
 #include "client/cli/program.h"
 
 #include <iostream>
+#include <new>
 
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
@@ -24,7 +25,12 @@ int RunProgram(const char* name, const char* description, int argc, char** argv,
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  absl::Status status = action();
+  absl::Status status;
+  try {
+    status = action();
+  } catch (const std::bad_alloc&) {
+    status = absl::ResourceExhaustedError("there is not enough memory for this input");
+  }
   if (!std::cout.flush()) status.Update(absl::DataLossError("cannot write to standard output"));
   if (status.ok()) return 0;
   std::cerr << name << ": " << WithFlagNames(status).message() << '\n';

@@ -6,15 +6,51 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <tuple>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
 
 namespace plume {
+namespace {
+
+absl::Status CheckIsNoOtherFormat(std::string_view start) {
+  using std::string_view_literals::operator""sv;
+  static constexpr std::tuple<size_t, std::string_view, std::string_view> kSignatures[] = {
+      {4, "1AY&SY", "compressed with bzip2; unpack it, or use gzip"},
+      {0,
+       "\xFD"
+       "7zXZ",
+       "compressed with xz; unpack it, or use gzip"},
+      {0, "\x28\xB5\x2F\xFD", "compressed with zstd; unpack it, or use gzip"},
+      {0, "\x1F\x8B", "gzipped twice; unpack it"},
+      {0, "\x1F\x9D", "compressed with compress (.Z); unpack it, or use gzip"},
+      {0, "7z\xBC\xAF", "a 7-Zip archive; unpack it"},
+      {257, "ustar\0"sv, "a tar archive; unpack it"},
+      {257, "ustar  \0"sv, "a tar archive; unpack it"},
+      {0, "PK\3\4",
+       "a zip archive or an office document; unpack it, or save it as plain text (a table may also "
+       "be a file named *.xlsx)"},
+      {0, "\xD0\xCF\x11\xE0",
+       "an old or encrypted Office file, such as .xls or .doc; save it as plain text (a table may "
+       "also be .xlsx)"},
+      {0, "{\\rtf", "rich text (RTF); save it as plain text"},
+      {0, "%PDF-", "a PDF document, not plain text"},
+      {0, "\xFF\xFE", "UTF-16 text; save it as UTF-8"},
+      {0, "\xFE\xFF", "UTF-16 text; save it as UTF-8"}};
+  for (const auto& [at, signature, cause] : kSignatures) {
+    if (start.substr(std::min(at, start.size())).starts_with(signature))
+      return InvalidArgument("it is ", cause);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 absl::StatusOr<LineReader> LineReader::Open(const std::string& path) {
   gzFile file = path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rbe");
@@ -42,6 +78,7 @@ absl::StatusOr<bool> LineReader::Fill() {
   if (error == Z_ERRNO) return absl::ErrnoToStatus(errno, "cannot read " + name_);
   if (error != Z_OK) return absl::DataLossError(name_ + ": the gzip data is damaged or cut short");
   unread_ = {buffer_.data(), static_cast<size_t>(bytes)};
+  if (text_bytes_ == 0) PLUME_RETURN_IF_ERROR(At(name_, CheckIsNoOtherFormat(unread_)));
   text_bytes_ += bytes;
   if (file_bytes_ > 0) share_buffered_ = static_cast<double>(gzoffset(file_.get())) / file_bytes_;
   return bytes > 0;
@@ -71,22 +108,46 @@ absl::StatusOr<bool> LineReader::Next(std::string& line, size_t max_bytes) {
   return true;
 }
 
+absl::StatusOr<size_t> LineReader::Measure(size_t max_bytes) {
+  if (file_bytes_ == 0 || gzdirect(file_.get()) != 0) return file_bytes_;
+  for (bool more = true; more && text_bytes_ <= max_bytes; unread_ = {}) {
+    PLUME_ASSIGN_OR_RETURN(more, Fill());
+  }
+  if (gzrewind(file_.get()) != 0) return absl::ErrnoToStatus(errno, "cannot read " + name_);
+  return std::exchange(text_bytes_, 0);
+}
+
 absl::StatusOr<std::string> ReadText(const std::string& path, size_t max_bytes) {
   PLUME_ASSIGN_OR_RETURN(LineReader lines, LineReader::Open(path));
-  std::string text;
+  const absl::Status too_large =
+      InvalidArgument(lines.name(), " is over the limit of ", max_bytes >> 20U, " MiB of text");
+  PLUME_ASSIGN_OR_RETURN(const size_t bytes, lines.Measure(max_bytes));
+  if (bytes > max_bytes) return too_large;
+  // A pipe could not be measured, so it comes in pieces: one string would need twice the room to
+  // grow.
+  constexpr size_t kPieceBytes = size_t{16} << 20;
+  constexpr size_t kMaxLineBytes = size_t{256} << 20;
+  std::vector<std::string> pieces(1);
+  pieces[0].reserve(bytes + 1);
+  size_t total = 0;
   for (std::string line;;) {
-    PLUME_ASSIGN_OR_RETURN(const bool more, lines.Next(line, max_bytes - text.size()));
-    if (!more) return text;
+    PLUME_ASSIGN_OR_RETURN(const bool more, lines.Next(line, kMaxLineBytes));
+    if (!more) return pieces.size() == 1 ? std::move(pieces[0]) : absl::StrJoin(pieces, "");
     if (absl::StrContains(line, '\0')) {
       return InvalidArgument(lines.name(), ": line ", lines.line_number(),
-                             " has a NUL byte, as in a binary, Excel or UTF-16 file; it must be "
+                             " has a NUL byte, as in a binary or UTF-16 file; it must be "
                              "ASCII or UTF-8 text, plain or gzipped");
     }
-    if (text.size() + line.size() >= max_bytes) {
-      return InvalidArgument(lines.name(), " is over the limit of ", max_bytes >> 20U,
-                             " MiB of text");
+    if (line.size() > kMaxLineBytes) {
+      return InvalidArgument(lines.name(), ": line ", lines.line_number(), " is over the limit of ",
+                             kMaxLineBytes >> 20U, " MiB");
     }
-    absl::StrAppend(&text, absl::StripPrefix(line, kByteOrderMark), "\n");
+    total += line.size() + 1;
+    if (total > max_bytes) return too_large;
+    if (pieces.back().size() + line.size() >= pieces.back().capacity()) {
+      pieces.emplace_back().reserve(kPieceBytes);
+    }
+    absl::StrAppend(&pieces.back(), absl::StripPrefix(line, kByteOrderMark), "\n");
   }
 }
 

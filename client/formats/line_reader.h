@@ -15,7 +15,8 @@ namespace plume {
 inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 inline constexpr std::string_view kNoBreakSpace = "\u00a0";
 
-// Lines of a file that may be gzipped, ending in LF, CRLF or CR.
+// Lines of a file that may be gzipped, ending in LF, CRLF or CR. Other kinds of file that
+// users mistake for text are refused by name.
 class LineReader {
  public:
   // "-" is standard input.
@@ -23,6 +24,10 @@ class LineReader {
 
   // False at the end. A line longer than `max_bytes` comes back as its first max_bytes + 1.
   absl::StatusOr<bool> Next(std::string& line, size_t max_bytes);
+
+  // Before the first line: the bytes of text, counted no further than just past `max_bytes`, and
+  // without holding them. 0 for a pipe.
+  absl::StatusOr<size_t> Measure(size_t max_bytes);
 
   // Of the line last read, from 1.
   size_t line_number() const { return line_number_; }
