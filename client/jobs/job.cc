@@ -60,10 +60,10 @@ absl::StatusOr<std::unique_ptr<Journal>> OpenJournal(const JobOptions& options, 
 
 absl::Status RunFastaJob(const JobOptions& options, const Job& job, const Connect& connect) {
   PLUME_ASSIGN_OR_RETURN(FastaReader reader, FastaReader::Open(options.fasta));
-  if (!reader.warning().empty()) {
-    std::cerr << absl::StrCat(reader.name(), ": warning: ", reader.warning(), "\n");
-  }
-  return RunJob(options, job, {reader, "residues", 0}, connect);
+  std::cerr << reader.TakeNotes();
+  absl::Status status = RunJob(options, job, {reader, "residues", 0}, connect);
+  std::cerr << reader.TakeNotes();
+  return status;
 }
 
 absl::Status RunJob(const JobOptions& options, const Job& job, const JobInput& input,

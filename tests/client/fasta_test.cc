@@ -6,11 +6,13 @@
 #include "client/formats/fasta_reader.h"
 #include "client/formats/record_keys.h"
 #include "core/base/status.h"
+#include "core/sequences/protein.h"
 #include "tests/support/support.h"
 
 namespace plume {
 namespace {
 
+using std::string_literals::operator""s;
 using testing::_;
 using testing::ElementsAre;
 using testing::FieldsAre;
@@ -49,6 +51,7 @@ TEST(Fasta, HowAFileWasSavedDoesNotMatter) {
       absl::StrReplaceAll(clean, {{"\n", "\n;note\n# note\n"}}),
       absl::StrReplaceAll(clean, {{">", "\xEF\xBB\xBF> "}}),
       clean + "\x1A",
+      ">a one\nMKT\nVRQ\n\0\0>b\nGG\n\0"s,
       Gzipped(clean),
       Gzipped(clean.substr(0, 9)) + Gzipped(clean.substr(9)),
   };
@@ -73,8 +76,8 @@ TEST(Fasta, CountsLinesAcrossItsBuffer) {
 }
 
 TEST(Fasta, TextBeforeTheFirstHeaderIsSkippedAloud) {
-  EXPECT_THAT(Must(Open("My proteins\n\n>a\nMKT\n")).warning(), HasSubstr("skipped 1 line"));
-  EXPECT_EQ(Must(Open("\n;note\n>a\nMKT\n")).warning(), "");
+  EXPECT_THAT(Must(Open("My proteins\n\n>a\nMKT\n")).TakeNotes(), HasSubstr("skipped 1 line"));
+  EXPECT_EQ(Must(Open("\n;note\n>a\nMKT\n")).TakeNotes(), "");
 }
 
 TEST(Fasta, WhatIsNotFastaIsRefusedWithTheCause) {
@@ -86,6 +89,89 @@ TEST(Fasta, WhatIsNotFastaIsRefusedWithTheCause) {
   EXPECT_THAT(Read(gzipped.substr(0, gzipped.size() - 20)), FailsWith("cut short"));
   EXPECT_THAT(FastaReader::Open("absent.fasta"), FailsWith("cannot open absent.fasta"));
   EXPECT_THAT(FastaReader::Open(NewFolder()), FailsWith("directory"));
+}
+
+TEST(Fasta, OtherFormatsAreNamed) {
+  const std::pair<std::string, const char*> cases[] = {
+      {"BZh91AY&SY\x10\0>"s, "bzip2"},
+      {"\xFD"
+       "7zXZ\0\0"s,
+       "xz"},
+      {"PK\3\4\x14\0"s, "zip"},
+      {"\x28\xB5\x2F\xFD\0"s, "zstd"},
+      {Gzipped(Gzipped(">a\nM")), "gzipped twice"},
+      {Gzipped(std::string(257, '\0') + "ustar\0"s), "tar archive"},
+      {"{\\rtf1\n>a\\\nM}", "rich text"}};
+  for (const auto& [content, cause] : cases) EXPECT_THAT(Read(content), FailsWith(cause));
+}
+
+TEST(Fasta, AHoleOfZerosIsNoSeparator) {
+  EXPECT_THAT(Must(Read(">a\nMKT\n" + std::string(512, '\0') + "\n")),
+              ElementsAre(Fails("line 3")));
+}
+
+TEST(Fasta, AnnotationsOfAnAlignmentAreSkippedWithOneNote) {
+  FastaReader reader =
+      Must(Open(">ss_pred PSIPRED\nCHH\n>ss_conf\n987\n>ss_predator\nMKT\n>1A:A:secstr\nHH\n"));
+  EXPECT_THAT(Must(reader.Next()), testing::Optional(Is("ss_predator", "MKT")));
+  EXPECT_EQ(Must(reader.Next()), std::nullopt);
+  EXPECT_THAT(reader.TakeNotes(), testing::MatchesRegex("[^\n]*such as 'ss_pred PSIPRED'\n"));
+}
+
+TEST(Fasta, WordsAreNoResidues) {
+  EXPECT_THAT(
+      Must(Read(">a\nSequence unavailable\n>b wrapped\nhypothetical protein\nMKT\n"
+                ">c\nmktayiakqu mktayiakqr mk\n>d\nM U K\n>e\nMK TAYI A\n")),
+      ElementsAre(Fails("line 2 has words"), Fails("line 4 has words"),
+                  Is("c", "mktayiakqu mktayiakqr mk"), Is("d", "M U K"), Is("e", "MK TAYI A")));
+}
+
+TEST(Fasta, PirLosesItsDescriptionAndNoResidue) {
+  const std::string line = RandomProtein(60, 1);
+  for (const char* description : {"lysin - phage", "LYSIN", "sequence:x:::::::0.00: 0.00", ""}) {
+    EXPECT_THAT(
+        Must(Read(absl::StrCat(">P1;x\n", description, "\n", line, "\nMKT*\nC;Species: phage\n"))),
+        ElementsAre(Is("P1;x", line + "MKT*")))
+        << description;
+  }
+  EXPECT_THAT(Must(Read(">P1;x\n\nMKTAYIAKQR MKTAYIAKQR\nGG*\n")),
+              ElementsAre(Is("P1;x", "MKTAYIAKQR MKTAYIAKQRGG*")));
+}
+
+TEST(Fasta, PositionsThatCountTheResiduesAreDropped) {
+  for (const char* lines : {"ORIGIN\n  1 MKTAYIAKQR QISFVKSHFS\n 21 RQL\n//\n",
+                            "SQ   SEQUENCE   23 AA;\n MKTAYIAKQR QISFVKSHFS  20\n RQL   23\n//\n",
+                            "  10  20\nMKTAYIAKQR QISFVKSHFS\nRQL\n"}) {
+    const Record record = Must(Read(absl::StrCat(">a\n", lines))).at(0);
+    EXPECT_EQ(Letters(Must(ParseProtein(record.sequence, 99)).residues), "MKTAYIAKQRQISFVKSHFSRQL")
+        << lines;
+  }
+  const Record gap = Must(Read(">a\n1 MKTAYIAKQR\n21 RQL\n")).at(0);
+  EXPECT_THAT(ParseProtein(gap.sequence, 99), FailsWith("'2' at position 11"));
+}
+
+TEST(Fasta, ADotIsAStopUnlessTheFileIsAnAlignment) {
+  EXPECT_THAT(Must(Read(">a\nMK.T\n>b\nMKTVR.\n>c\nGG.GGGG.\n")),
+              ElementsAre(Fails("'.' at position 3 is a stop"), Is("b", "MKTVR."), Fails("stop")));
+  EXPECT_THAT(Must(Read(">a\nMK.T\n>b\nM-aT\n>c\nGG.G\n")),
+              ElementsAre(Is("a", "MK.T"), Is("b", "M-aT"), Is("c", "GG.G")));
+  EXPECT_THAT(Must(Read(">alone\nMK.T\n")), ElementsAre(Is("alone", "MK.T")));
+}
+
+TEST(Fasta, ARowOfAComplexFailsIfItHasSeveralChains) {
+  EXPECT_THAT(Must(Read("#3,2\t1,2\n>pair\nMKTGG\n>first\nMaaKT--\n>second\n---GG\n>last\nM--G-\n"
+                        "#5\t2\n>copies\nMKTGG\n")),
+              ElementsAre(Fails("lengths 3, 2"), Is("first", "MaaKT--"), Is("second", "---GG"),
+                          Fails("several chains"), Is("copies", "MKTGG")));
+}
+
+TEST(Text, IsRefusedJustPastItsLimitPlainOrGzipped) {
+  const std::string text = std::string(199'999, 'x') + "\n";
+  for (const std::string& content : {text, Gzipped(text)}) {
+    const std::string path = WriteFile(NewFolder() / "text", content);
+    EXPECT_TRUE(Must(ReadText(path, text.size())) == text);
+    EXPECT_THAT(ReadText(path, text.size() - 1), FailsWith("over the limit"));
+  }
 }
 
 TEST(Fasta, ABadRecordLeavesTheOthers) {
