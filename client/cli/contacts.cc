@@ -49,6 +49,8 @@ absl::Status RunContacts(const JobOptions& common, const ContactsOptions& option
   std::optional<ProteinChain> truth;
   if (!options.truth.empty()) {
     PLUME_ASSIGN_OR_RETURN(truth, ReadProteinChain(options.truth, options.chain));
+    if (!truth->warning.empty())
+      std::cerr << options.truth << ": warning: " << truth->warning << '\n';
     request.set_dense(true);
     const bool table_on_stdout = common.output.empty() && !options.top.empty();
     job.outputs.push_back(CreatePrecisionReport(*truth, table_on_stdout ? std::cerr : std::cout));

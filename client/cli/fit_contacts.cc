@@ -1,6 +1,7 @@
 // plume fit-contacts
 
 #include <filesystem>
+#include <iostream>
 
 #include "client/cli/command.h"
 #include "client/cli/engine_flags.h"
@@ -24,6 +25,7 @@ absl::StatusOr<std::vector<TrainingChain>> ReadTrainingChains(
     PLUME_ASSIGN_OR_RETURN(const auto files, ListStructureFiles({argument.substr(0, colon)}));
     for (const std::string& file : files) {
       PLUME_ASSIGN_OR_RETURN(ProteinChain chain, ReadProteinChain(file, name));
+      if (!chain.warning.empty()) std::cerr << file << ": warning: " << chain.warning << '\n';
       chains.push_back({absl::StrCat(file, ", chain '", chain.name, "'"), std::move(chain.sequence),
                         std::move(chain.backbone)});
     }

@@ -54,6 +54,8 @@ class ChainReader final : public RecordReader {
       }
       records_.Add({.header = chain.name.empty() ? name : name + "_" + chain.name,
                     .sequence = backbone.SerializeAsString(),
+                    .status = chain.CheckHasWholeResidue(),
+                    .warning = chain.warning,
                     .file = file,
                     .details = {{"file", file},
                                 {"chain", chain.name},

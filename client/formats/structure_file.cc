@@ -6,11 +6,17 @@
 #include <gemmi/mmread.hpp>
 #include <gemmi/polyheur.hpp>
 #include <gemmi/resinfo.hpp>
+#include <set>
+#include <span>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "client/formats/line_reader.h"
+#include "client/formats/mmcif_text.h"
+#include "client/formats/pdb_text.h"
+#include "client/formats/peptides.h"
 #include "core/base/status.h"
 
 namespace plume {
@@ -27,28 +33,7 @@ bool HasStructureSuffix(const fs::path& path) {
   return suffix == ".pdb" || suffix == ".ent" || suffix == ".cif" || suffix == ".mmcif";
 }
 
-bool IsAminoAcid(const gemmi::Residue& residue) {
-  return gemmi::find_tabulated_residue(residue.name).is_amino_acid();
-}
-
-// gemmi takes all that follows a TER for ligands, but some programs write one at each chain break.
-std::vector<const gemmi::Residue*> PeptideResidues(const gemmi::Chain& chain) {
-  const gemmi::ConstResidueSpan first = chain.get_polymer();
-  const bool peptide = gemmi::is_polypeptide(gemmi::check_polymer_type(first));
-  std::vector<const gemmi::Residue*> residues;
-  size_t in_polymer = 0;
-  for (const gemmi::Residue& residue : chain.residues) {
-    // Older entries list a glycan as a second polymer of its chain.
-    const bool polymer = peptide && residue.subchain == first.front().subchain;
-    if (!polymer && !IsAminoAcid(residue)) continue;
-    // Two amino acids that share a place are alternative conformers.
-    if (!residues.empty() && residues.back()->seqid == residue.seqid) continue;
-    residues.push_back(&residue);
-    if (polymer || residue.het_flag == 'A') in_polymer = residues.size();
-  }
-  residues.resize(in_polymer);
-  return residues;
-}
+constexpr const char* kOwnNumbers = "; give each chain its own id and each residue its own number";
 
 absl::Status AddResidue(const gemmi::Residue& residue, ProteinChain& chain) {
   if (!residue.seqid.num.has_value()) return InvalidArgument("a ", residue.name, " has no number");
@@ -63,7 +48,7 @@ absl::Status AddResidue(const gemmi::Residue& residue, ProteinChain& chain) {
                              return other.name == name && other.altloc == atom->altloc;
                            }) > 1) {
       return InvalidArgument("residue ", chain.residues.back(), " has two atoms ", name,
-                             "; give each chain its own id and each residue its own number");
+                             kOwnNumbers);
     }
     for (int axis = 0; axis < 3; ++axis) {
       chain.backbone.push_back(atom == nullptr ? NAN : static_cast<float>(atom->pos.at(axis)));
@@ -72,35 +57,82 @@ absl::Status AddResidue(const gemmi::Residue& residue, ProteinChain& chain) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<gemmi::Model> ReadFirstModel(const std::string& path) try {
-  PLUME_ASSIGN_OR_RETURN(std::string text, ReadText(path, kMaxStructureBytes));
-  if (text.empty()) return gemmi::Model();
-  gemmi::Structure structure = gemmi::read_structure_from_memory(text.data(), text.size(), "line");
-  if (structure.models.empty()) return gemmi::Model();
+absl::StatusOr<ProteinChain> ToChain(const Peptide& peptide) {
+  ProteinChain chain = {.name = Printable(peptide.name)};
+  std::set<gemmi::SeqId> numbers;
+  for (const gemmi::Residue* residue : peptide.residues) {
+    PLUME_RETURN_IF_ERROR(AddResidue(*residue, chain));
+    if (!numbers.insert(residue->seqid).second) {
+      return InvalidArgument("two residues have the number ", chain.residues.back(), kOwnNumbers);
+    }
+  }
+  return chain;
+}
+
+struct FirstModel {
+  gemmi::Model model;
+  std::string warning;
+};
+
+absl::StatusOr<FirstModel> ParseFirstModel(std::string text) try {
+  FirstModel first;
+  gemmi::Structure structure;
+  const gemmi::CoorFormat format =
+      gemmi::coor_format_from_content(text.data(), text.data() + text.size());
+  if (format == gemmi::CoorFormat::Pdb) {
+    PLUME_ASSIGN_OR_RETURN(const StandardPdb pdb, Standardise(std::exchange(text, "")));
+    structure = gemmi::read_pdb_string(pdb.text, "line");
+    if (pdb.skipped_frames > 0) {
+      first.warning = absl::StrCat("the file has these atoms ", pdb.skipped_frames + 1,
+                                   " times; only the first is read");
+    }
+  } else if (format == gemmi::CoorFormat::Mmcif) {
+    PLUME_ASSIGN_OR_RETURN(structure, ParseMmcif(text));
+  } else if (format == gemmi::CoorFormat::Mmjson) {
+    structure = gemmi::read_structure_from_memory(text.data(), text.size(), "line");
+  }
+  if (structure.models.empty()) return first;
   structure.models.resize(1);
   structure.merge_chain_parts();
+  std::ranges::for_each(structure.models[0].chains, UseStandardNames);
   gemmi::setup_entities(structure);
-  return std::move(structure.models[0]);
+  first.model = std::move(structure.models[0]);
+  return first;
+} catch (const std::bad_alloc&) {
+  return absl::ResourceExhaustedError("there is not enough memory to read it");
 } catch (const std::exception& error) {
-  return InvalidArgument(path, " is not valid PDB or mmCIF: ", Printable(error.what()));
+  return InvalidArgument("it is not valid PDB or mmCIF: ", Printable(error.what()));
 }
 
 }  // namespace
 
+absl::Status ProteinChain::CheckHasWholeResidue() const {
+  constexpr size_t kValues = 9;
+  for (size_t first = 0; first < backbone.size(); first += kValues) {
+    const auto is_finite = [](float value) { return std::isfinite(value); };
+    if (std::ranges::all_of(std::span(backbone).subspan(first, kValues), is_finite))
+      return absl::OkStatus();
+  }
+  return InvalidArgument(
+      "no residue of chain '", name,
+      "' has all of N, CA and C; if it is a C-alpha trace, rebuild its backbone first");
+}
+
 absl::StatusOr<std::vector<ProteinChain>> ReadProteinChains(const std::string& path,
                                                             const std::vector<std::string>& names) {
-  PLUME_ASSIGN_OR_RETURN(const gemmi::Model model, ReadFirstModel(path));
+  PLUME_ASSIGN_OR_RETURN(std::string text, ReadText(path, kMaxStructureBytes));
+  const absl::StatusOr<FirstModel> first = ParseFirstModel(std::move(text));
+  PLUME_RETURN_IF_ERROR(At(path, first.status()));
   std::vector<ProteinChain> chains;
   std::vector<std::string> present;
-  for (const gemmi::Chain& source : model.chains) {
-    const std::vector<const gemmi::Residue*> residues = PeptideResidues(source);
-    if (residues.empty()) continue;
-    present.push_back(Printable(source.name));
-    if (!names.empty() && std::ranges::count(names, source.name) == 0) continue;
-    chains.push_back({.name = present.back()});
-    for (const gemmi::Residue* residue : residues) {
-      PLUME_RETURN_IF_ERROR(At(absl::StrCat(path, ", chain '", present.back(), "'"),
-                               AddResidue(*residue, chains.back())));
+  for (const gemmi::Chain& source : first->model.chains) {
+    for (const Peptide& peptide : PeptidesOf(source)) {
+      present.push_back(Printable(peptide.name));
+      if (!names.empty() && std::ranges::count(names, peptide.name) == 0) continue;
+      absl::StatusOr<ProteinChain> chain = ToChain(peptide);
+      PLUME_RETURN_IF_ERROR(
+          At(absl::StrCat(path, ", chain '", present.back(), "'"), chain.status()));
+      chains.emplace_back(*std::move(chain)).warning = first->warning;
     }
   }
   if (present.empty()) return InvalidArgument(path, " has no protein chain in PDB or mmCIF format");
@@ -115,6 +147,7 @@ absl::StatusOr<std::vector<ProteinChain>> ReadProteinChains(const std::string& p
 absl::StatusOr<ProteinChain> ReadProteinChain(const std::string& path, const std::string& name) {
   PLUME_ASSIGN_OR_RETURN(auto chains,
                          ReadProteinChains(path, std::vector(name.empty() ? 0 : 1, name)));
+  PLUME_RETURN_IF_ERROR(At(path, chains.front().CheckHasWholeResidue()));
   return std::move(chains.front());
 }
 
