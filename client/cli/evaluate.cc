@@ -8,6 +8,7 @@
 #include "client/cli/command.h"
 #include "client/cli/job_flags.h"
 #include "client/formats/label_table.h"
+#include "client/formats/splits.h"
 #include "core/base/status.h"
 #include "core/tasks/labels/metrics.h"
 
@@ -61,8 +62,9 @@ class Evaluation final : public Output {
 absl::Status RunEvaluate(const JobOptions& common, const EvaluateOptions& options,
                          const Connect& connect) {
   PLUME_ASSIGN_OR_RETURN(const LabelTable table, ReadLabelTable(options.table));
+  std::cerr << table.notes;
   const std::string split =
-      options.split.empty() && table.has_split ? "test" : absl::AsciiStrToLower(options.split);
+      options.split.empty() && table.has_split ? "test" : SplitName(options.split);
   RecordList records;
   size_t residues = 0;
   for (const LabelRow& row : table.rows) {

@@ -13,6 +13,7 @@ namespace {
 
 absl::StatusOr<std::vector<TrainingRow>> ReadTrainingRows(const std::string& path) {
   PLUME_ASSIGN_OR_RETURN(LabelTable table, ReadLabelTable(path));
+  std::cerr << table.notes;
   if (table.has_split) {
     std::cerr << "Rows by split, of which only train and valid are used: " << table.CountSplits()
               << '\n';
