@@ -1,6 +1,5 @@
 #include "client/formats/table_writer.h"
 
-#include <cmath>
 #include <iostream>
 #include <utility>
 
@@ -8,16 +7,27 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "core/base/status.h"
 
 namespace plume {
 namespace {
 
-bool WouldRun(std::string_view cell) {
-  cell = absl::StripLeadingAsciiWhitespace(cell);
+// In any country's spelling, such as -0,5, -1.234,5, -1 234.5, +3e-2 or -5%, or as programs print
+// an infinity.
+bool IsSignedNumber(std::string_view cell) {
+  if (!cell.starts_with('-') && !cell.starts_with('+')) return false;
+  const std::string digits = absl::StrReplaceAll(
+      absl::StripSuffix(cell.substr(1), "%"),
+      {{".", ""}, {",", ""}, {"'", ""}, {" ", ""}, {"\u00a0", ""}, {"\u202f", ""}});
   double number = 0;
-  return cell.size() > 1 && absl::StrContains("=+-@", cell.front()) &&
-         !(absl::SimpleAtod(cell, &number) && std::isfinite(number));
+  return !digits.empty() && absl::ascii_isalnum(digits[0]) && !absl::StrContains(digits, '(') &&
+         absl::SimpleAtod(digits, &number);
+}
+
+bool WouldRun(std::string_view cell) {
+  cell = absl::StripAsciiWhitespace(cell);
+  return cell.size() > 1 && absl::StrContains("=+-@", cell.front()) && !IsSignedNumber(cell);
 }
 
 std::string Escaped(std::string cell, char separator) {
