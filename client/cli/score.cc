@@ -3,7 +3,6 @@
 #include <iostream>
 #include <utility>
 
-#include "absl/strings/numbers.h"
 #include "client/cli/command.h"
 #include "client/cli/job_flags.h"
 #include "client/formats/fasta_reader.h"
@@ -12,6 +11,7 @@
 #include "client/formats/variant_picture.h"
 #include "client/jobs/progress_bar.h"
 #include "core/base/status.h"
+#include "core/tasks/variants/notation.h"
 
 namespace plume {
 namespace {
@@ -30,8 +30,10 @@ absl::StatusOr<Record> ReadWildType(const std::string& path) {
   PLUME_ASSIGN_OR_RETURN(FastaReader reader, FastaReader::Open(path));
   PLUME_ASSIGN_OR_RETURN(std::optional<Record> first, reader.Next());
   PLUME_ASSIGN_OR_RETURN(const std::optional<Record> second, reader.Next());
+  std::cerr << reader.TakeNotes();
   if (first && !second) return *std::move(first);
-  return InvalidArgument(reader.name(), " has more than one record; give the wild type alone");
+  return InvalidArgument(reader.name(), first ? " has more than one record" : " has no protein",
+                         "; give the wild type alone");
 }
 
 // The user's table with the scores added, or the variants that the server listed.
@@ -80,12 +82,10 @@ class Scores final : public Output {
   absl::Status Draw(const RecordInfo& record, const Reply& reply) const {
     std::vector<ScoredSubstitution> singles;
     for (const v1::VariantScore& scored : reply.result.variant_scores()) {
-      const std::string& text = scored.variant();
-      int64_t number = 0;
-      if (scored.has_error() || !absl::SimpleAtoi(text.substr(1, text.size() - 2), &number))
-        continue;
-      singles.push_back({static_cast<size_t>(number - options_.offset),
-                         absl::ascii_toupper(text.back()), scored.score()});
+      const auto parts = ParseNotation(scored.variant());
+      if (scored.has_error() || !parts.ok() || parts->size() != 1) continue;
+      const auto [number, from, to] = parts->front();
+      singles.push_back({static_cast<size_t>(number - options_.offset), to, scored.score()});
     }
     return WriteVariantPicture(options_.png, absl::StrCat(record.key, "  (", options_.method, ")"),
                                reply.result.residues(), options_.offset, singles);
@@ -106,20 +106,26 @@ absl::Status RunScore(const JobOptions& common, const ScoreOptions& options,
   request.set_offset(options.offset);
   if (options.method == "wt-marginals") request.set_method(v1::SCORING_METHOD_WT_MARGINALS);
 
+  const WantedColumn variants = {{kVariantColumn, "hgvs_pro", "mutants", "mutation", "mutations",
+                                  "variant", "variants", "hgvsp", "aa_substitutions"},
+                                 true,
+                                 [](std::string_view cell) { return ParseNotation(cell).ok(); }};
   Table table = {.titles = {kVariantColumn}};
   if (!options.variants.empty()) {
-    PLUME_ASSIGN_OR_RETURN(table, ReadTable(options.variants, {kVariantColumn}));
+    PLUME_ASSIGN_OR_RETURN(table, ReadTable(options.variants, {variants}));
   }
   if (table.Column(kScoreColumn)) {
     return InvalidArgument(table.name, " has a column ", kScoreColumn,
                            " already; rename or remove it");
   }
-  const size_t column = table.Column(kVariantColumn).value_or(0);
+  const size_t column = table.Column(variants).value_or(0);
   for (const Table::Row& row : table.rows) request.add_variants(Trimmed(row.cells[column]));
   std::vector<std::string> titles = table.titles;
   titles.emplace_back(kScoreColumn);
   PLUME_ASSIGN_OR_RETURN(TableWriter writer, TableWriter::Create(common.output, std::move(titles)));
-  if (!common.output.empty()) PendingFile::RemoveLeftovers(common.output);
+  for (const std::string& path : {common.output, options.png}) {
+    if (!path.empty()) PendingFile::RemoveLeftovers(path);
+  }
   // Finds out now, not after the computing, whether the picture can be written.
   if (!options.png.empty()) PLUME_RETURN_IF_ERROR(PendingFile::Create(options.png).status());
 
@@ -142,7 +148,7 @@ Action DefineScore(CLI::App& command) {
   job->AddOutput("A .csv or .tsv file (default: print the table)");
   command
       .add_option("--variants", options->variants,
-                  "With a column 'mutant' (default: every substitution)")
+                  "With a column 'mutant' or 'hgvs_pro' (default: every substitution)")
       ->type_name("TABLE");
   command.add_option("--offset", options->offset, "The number of the first residue")
       ->type_name("N")

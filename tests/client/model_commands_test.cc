@@ -39,6 +39,18 @@ TEST_F(Scoring, KeepsTheTableAndNamesBadRows) {
               HasSubstr("more than one record"));
 }
 
+TEST_F(Scoring, TakesAMaveDbTableAndLeavesItsOtherCellsAlone) {
+  WriteFile(folder_ / "wt.fa", ">wt\nMKTAYIAKQR\n");
+  WriteFile(folder_ / "in.csv",
+            "hgvs_nt;hgvs_pro;score;dose\nNA;p.Lys2Trp;-0,25;5 \xB5M\nNA;p.=;0;\n");
+  const std::string plain =
+      Succeed("printf 'mutant\\nK2W' | plume score wt.fa -m $TINY --variants -").out;
+  EXPECT_EQ(
+      Succeed("plume score wt.fa -m $TINY --variants in.csv").out,
+      absl::StrCat("hgvs_nt\thgvs_pro\tscore\tdose\tplume_score\nNA\tp.Lys2Trp\t-0,25\t5 \xB5M",
+                   plain.substr(plain.rfind('\t')), "NA\tp.=\t0\t\t0\n"));
+}
+
 TEST_F(Scoring, ALikelihoodIsTheSumOfWhatTransformersGivesEachMaskedResidue) {
   const auto last_cells = [&](const std::string& flags) {
     const std::string table =

@@ -168,6 +168,28 @@ TEST_F(Variants, SeveralSubstitutionsAddUp) {
   EXPECT_FALSE(scores[3].has_error() || scores[3].score() != 0);
 }
 
+TEST_F(Variants, EachNotationGivesTheSameScore) {
+  const std::pair<const char*, std::vector<std::string>> groups[] = {
+      {"K2W", {"Lys2Trp", "LYS2TRP", "p.Lys2Trp", "p.(K2W)", "NP_000001.1:p.Lys2Trp", "K 2 W"}},
+      {"K2W:R10D",
+       {"K2W,R10D", "K2W; R10D", "K2W/R10D", "K2W+R10D", "K2W R10D", "K2W_R10D",
+        "p.[Lys2Trp;Arg10Asp]", "p.K2W:p.R10D"}},
+      {"A4A", {"WT", "wt", "_wt", "p.=", "p.(=)", "p.Ala4="}}};
+  for (const auto& [plain, others] : groups) {
+    const float expected = Score("MKTAYIAKQR", {plain}).variant_scores(0).score();
+    for (const std::string& other : others) {
+      const v1::VariantScore scored = Score("MKTAYIAKQR", {other}).variant_scores(0);
+      EXPECT_TRUE(!scored.has_error() && scored.score() == expected)
+          << other << scored.error().message();
+    }
+  }
+  EXPECT_THAT(
+      Errors({"p.Lys2Ter", "c.4A>G", "p.[K2W];[R10D]", "K2W/Y", "K2WR10D", "p.Trp2=", "p.Lys2fs"}),
+      ElementsAre(HasSubstr("stop"), HasSubstr("nucleotides"), HasSubstr("alleles"),
+                  HasSubstr("such as"), HasSubstr("such as"), HasSubstr("is K, not W"),
+                  HasSubstr("deletions")));
+}
+
 TEST_F(Variants, ALongProteinsSiteIsScoredInAWindowCentredOnIt) {
   const std::string protein = RandomProtein(1600, 1);
   for (const auto& [site, start] : {std::pair(5, 0), {800, 289}, {1590, 578}}) {

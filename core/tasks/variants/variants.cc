@@ -6,53 +6,12 @@
 #include <set>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_split.h"
 #include "core/base/status.h"
+#include "core/tasks/variants/notation.h"
 
 namespace plume {
 namespace {
-
-struct Written {
-  int64_t number;
-  char from;
-  char to;
-};
-
-absl::StatusOr<Written> ParseOne(std::string_view text) {
-  const std::string upper = absl::AsciiStrToUpper(absl::StripAsciiWhitespace(text));
-  const auto has = [&](const char* word) { return absl::StrContains(upper, word); };
-  if (has("DEL") || has("INS") || has("DUP") || has("FS") || upper.starts_with('-') ||
-      upper.ends_with('-')) {
-    return InvalidArgument("insertions and deletions cannot be scored, only substitutions");
-  }
-  if (upper.ends_with('*')) return InvalidArgument("a stop cannot be scored, only substitutions");
-  int32_t number = 0;
-  if (upper.size() < 3 || !absl::ascii_isalpha(upper.front()) ||
-      !absl::ascii_isalpha(upper.back()) ||
-      !absl::SimpleAtoi(upper.substr(1, upper.size() - 2), &number)) {
-    return InvalidArgument("it is not a substitution such as A24G, or several such as A24G:K30R");
-  }
-  if (!absl::StrContains(kAminoAcids, upper.back())) {
-    return InvalidArgument(upper.substr(upper.size() - 1),
-                           " is not one of the 20 standard amino acids");
-  }
-  return Written{number, upper.front(), upper.back()};
-}
-
-absl::StatusOr<std::vector<Written>> Parse(std::string_view text) {
-  std::vector<Written> parts;
-  std::set<int64_t> numbers;
-  for (const std::string_view part : absl::StrSplit(text, ':')) {
-    PLUME_ASSIGN_OR_RETURN(parts.emplace_back(), ParseOne(part));
-    if (!numbers.insert(parts.back().number).second) {
-      return InvalidArgument("it changes residue ", parts.back().number, " twice");
-    }
-  }
-  return parts;
-}
 
 // Residue numbers, each with a wild-type letter that was written for it.
 using Sites = std::set<std::pair<int64_t, char>>;
@@ -86,8 +45,8 @@ std::optional<BetterOffset> FindOffset(const Sites& sites, std::string_view wild
   return BetterOffset{offset, 2 * for_given < voters};
 }
 
-absl::StatusOr<Variant> Place(const std::vector<Written>& parts, std::string_view wild_type,
-                              int64_t offset) {
+absl::StatusOr<Variant> Place(const std::vector<WrittenSubstitution>& parts,
+                              std::string_view wild_type, int64_t offset) {
   Variant variant;
   for (const auto& [number, from, to] : parts) {
     const int64_t position = number - offset;
@@ -114,13 +73,13 @@ std::vector<absl::StatusOr<Variant>> ParseVariants(std::span<const std::string_v
   std::vector<size_t> readable;
   Sites sites;
   for (const std::string_view text : texts) {
-    const absl::StatusOr<std::vector<Written>> parts = Parse(text);
+    const absl::StatusOr<std::vector<WrittenSubstitution>> parts = ParseNotation(text);
     if (!parts.ok()) {
       variants.emplace_back(parts.status());
       continue;
     }
-    for (const Written& part : *parts) sites.emplace(part.number, part.from);
-    readable.push_back(variants.size());
+    for (const WrittenSubstitution& part : *parts) sites.emplace(part.number, part.from);
+    if (!parts->empty()) readable.push_back(variants.size());
     variants.push_back(Place(*parts, wild_type, offset));
   }
   const std::optional<BetterOffset> better = FindOffset(sites, wild_type, offset);

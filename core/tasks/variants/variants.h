@@ -1,4 +1,4 @@
-// Variants as people write them: A24G, or A24G:K30R for several substitutions at once.
+// Variants, placed on their wild type.
 #pragma once
 
 #include <cstddef>
