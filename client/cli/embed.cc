@@ -19,6 +19,7 @@ struct EmbedOptions {
   bool logits = false;
   std::string dtype = "float32";
   bool matrix = false;
+  std::string original_id = "header";
 };
 
 // A line per record: its shape and first values.
@@ -62,6 +63,10 @@ absl::Status CheckOptions(const JobOptions& common, const EmbedOptions& options,
   if (common.output.empty() && (options.matrix || options.dtype != "float32")) {
     return InvalidArgument("--matrix and --dtype describe a file; add -o OUT.h5 or -o OUT.npz");
   }
+  if (options.original_id != "header" && (options.matrix || common.output.empty())) {
+    return InvalidArgument(
+        "--original-id describes each record's own array; give -o, and no --matrix");
+  }
   return absl::OkStatus();
 }
 
@@ -80,7 +85,8 @@ absl::Status RunEmbed(const JobOptions& common, const EmbedOptions& options,
   request.set_omit_embeddings(options.logits);
   if (options.dtype == "float16") request.set_data_type(v1::DATA_TYPE_FLOAT16);
 
-  Job job = {.options = options.matrix ? "matrix" : ""};
+  Job job = {.options = options.matrix ? "matrix" : "",
+             .first_word_ids = options.original_id == "first-word"};
   job.SetRequest(request);
   // A batch's results may all be in memory at once.
   if (pooling == "none") {
@@ -117,6 +123,11 @@ Action DefineEmbed(CLI::App& command) {
       ->check(CLI::IsMember({"float32", "float16"}))
       ->capture_default_str();
   command.add_flag("--matrix", options->matrix, "Write ids and one [N, D] array");
+  command
+      .add_option("--original-id", options->original_id,
+                  "What that attribute holds; biotrainer needs first-word")
+      ->check(CLI::IsMember({"header", "first-word"}))
+      ->capture_default_str();
   return [=] { return job->Run(RunEmbed, *options); };
 }
 

@@ -1,5 +1,7 @@
 #include "client/formats/record_keys.h"
 
+#include <algorithm>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "client/formats/line_reader.h"
@@ -18,8 +20,8 @@ bool IsWindowsDevice(std::string_view key) {
 
 std::string SafeName(std::string_view header) {
   std::string key;
-  for (const char c : header.substr(0, header.find(kNoBreakSpace))) {
-    if (absl::ascii_isspace(c) || key.size() == kMaxKeyLength) break;
+  for (const char c : FirstWordOf(header)) {
+    if (key.size() == kMaxKeyLength) break;
     if ((c & 0xC0) == 0x80) continue;  // The rest of a UTF-8 character.
     const bool inner_mark = (c == '.' || c == '-') && !key.empty();
     key += absl::ascii_isalnum(c) || inner_mark ? c : '_';
@@ -32,6 +34,11 @@ std::string SafeName(std::string_view header) {
 }
 
 }  // namespace
+
+std::string_view FirstWordOf(std::string_view header) {
+  return header.substr(0,
+                       std::min(header.find(kNoBreakSpace), header.find_first_of(" \t\n\v\f\r")));
+}
 
 RecordKeys::Key RecordKeys::Assign(std::string_view header, size_t line) {
   const std::string name = SafeName(header);

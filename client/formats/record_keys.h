@@ -8,6 +8,8 @@
 
 namespace plume {
 
+std::string_view FirstWordOf(std::string_view header);
+
 // Gives each record a key that is safe as an HDF5 name, a zip entry, a file name on any system and
 // a spreadsheet cell, and that differs from all earlier keys even in letter case alone.
 class RecordKeys {

@@ -44,6 +44,7 @@ struct Job {
   std::string head_kind = "labels";  // What --head must be, in the commands that have it.
   double call_scale = 1;             // Of the bytes in a call, against those for plain sequences.
   size_t most_call_bytes = SIZE_MAX;
+  bool first_word_ids = false;  // As `original_id`, with the whole header as `header`.
   std::vector<std::unique_ptr<Output>> outputs;
 };
 

@@ -81,8 +81,12 @@ absl::Status Run::Store(const Record& record, std::string key, Reply& reply) {
   const v1::Result& result = reply.result;
   std::optional<StoredTensor> stored;
   if (!result.has_error()) {
-    const RecordInfo info = {std::move(key),    record.header,      result.input_length(),
-                             result.windowed(), result.truncated(), record.details};
+    RecordInfo info = {std::move(key),    record.header,      result.input_length(),
+                       result.windowed(), result.truncated(), record.details};
+    if (job_.first_word_ids) {
+      info.details["header"] = record.header;
+      info.original_id = FirstWordOf(record.header);
+    }
     for (const auto& output : job_.outputs) {
       PLUME_RETURN_IF_ERROR(output->Add(info, reply));
       if (output->store() != nullptr) stored = output->last_stored();
@@ -97,7 +101,7 @@ void Run::Report(const Record& record, const RecordKeys::Key& key, const v1::Res
                    absl::StrCat("the records on lines ", key.clashing_line, " and ", record.line,
                                 " have the same name; both are kept, this one under a new key"));
   }
-  if (!record.warning.empty()) messages_.Warn("header", record, key.key, record.warning);
+  if (!record.warning.empty()) messages_.Warn("input", record, key.key, record.warning);
   for (const v1::Notice& notice : result.notices()) messages_.Notice(notice, record, key.key);
   if (result.has_error()) messages_.Say("error", record, key.key, result.error().message());
 }

@@ -50,6 +50,13 @@ TEST_F(Command, Hdf5HasAnArrayPerRecordAndSaysHowItWasMade) {
   EXPECT_EQ(Attribute<std::string>(file, "long_policy"), "window");
 }
 
+TEST_F(Command, TheOriginalIdCanBeTheFirstWordAsBiotrainerHasIt) {
+  Succeed("plume embed in.fa -m $TINY -o out.h5 --original-id first-word");
+  const HighFive::DataSet array = Hdf5("out.h5").getDataSet("ubi_1-76");
+  EXPECT_EQ(Attribute<std::string>(array, "original_id"), "ubi/1-76");
+  EXPECT_EQ(Attribute<std::string>(array, "header"), "ubi/1-76 Cbp/p300");
+}
+
 TEST_F(Command, NpzHasItsMetadataBesideIt) {
   Succeed("plume embed in.fa -m $TINY -o out.npz --logits");
   const auto arrays = ReadNpz(folder_ / "out.npz");
