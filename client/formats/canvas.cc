@@ -144,6 +144,7 @@ absl::Status CreatePictureFolder(const std::string& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) return InvalidArgument("cannot create the folder ", folder, ": ", error.message());
+  PendingFile::RemoveLeftoversIn(folder);
   return absl::OkStatus();
 }
 

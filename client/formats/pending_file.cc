@@ -14,6 +14,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/match.h"
 #include "core/base/status.h"
 #include "core/base/stop_signals.h"
 
@@ -22,12 +23,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kHiddenMark = ".plume-";
 constexpr std::string_view kHiddenSuffix = ".partial";
 
 // The same for OUT.npz and its OUT.npz.json.
 std::string HiddenPrefix(fs::path destination) {
   if (destination.extension() == ".json") destination.replace_extension();
-  return "." + destination.filename().string() + ".plume-";
+  return absl::StrCat(".", destination.filename().string(), kHiddenMark);
 }
 
 struct Unfinished {
@@ -51,6 +53,21 @@ bool IsInUse(const fs::path& path) {
   const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK);
   const absl::Cleanup closer = [file] { close(file); };
   return flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+void RemoveUnused(const fs::path& folder, std::string_view prefix) {
+  std::error_code error;
+  Unfinished& unfinished = TheUnfinished();
+  const std::scoped_lock lock(unfinished.mutex);
+  for (const auto& entry : fs::directory_iterator(folder, error)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(prefix) && absl::StrContains(name, kHiddenMark) &&
+        name.ends_with(kHiddenSuffix) &&
+        std::ranges::count(unfinished.paths, fs::path(name), &fs::path::filename) == 0 &&
+        !IsInUse(entry.path())) {
+      fs::remove(entry.path(), error);
+    }
+  }
 }
 
 }  // namespace
@@ -81,17 +98,10 @@ absl::StatusOr<std::unique_ptr<PendingFile>> PendingFile::Create(const fs::path&
 void PendingFile::RemoveLeftovers(const fs::path& destination) {
   std::error_code error;
   const fs::path target = fs::weakly_canonical(fs::absolute(destination, error), error);
-  Unfinished& unfinished = TheUnfinished();
-  const std::scoped_lock lock(unfinished.mutex);
-  for (const auto& entry : fs::directory_iterator(target.parent_path(), error)) {
-    const std::string name = entry.path().filename();
-    if (name.starts_with(HiddenPrefix(target)) && name.ends_with(kHiddenSuffix) &&
-        std::ranges::count(unfinished.paths, fs::path(name), &fs::path::filename) == 0 &&
-        !IsInUse(entry.path())) {
-      fs::remove(entry.path(), error);
-    }
-  }
+  RemoveUnused(target.parent_path(), HiddenPrefix(target));
 }
+
+void PendingFile::RemoveLeftoversIn(const fs::path& folder) { RemoveUnused(folder, "."); }
 
 PendingFile::~PendingFile() {
   Unfinished& unfinished = TheUnfinished();

@@ -23,6 +23,9 @@ class PendingFile {
   // Removes what killed runs left for this destination, and nothing of a run that is alive.
   static void RemoveLeftovers(const std::filesystem::path& destination);
 
+  // The same for every destination in a folder.
+  static void RemoveLeftoversIn(const std::filesystem::path& folder);
+
   // The only way to its name. A signal waits for `open`, which could otherwise create the file
   // again after it was removed.
   void Open(absl::FunctionRef<void(const std::filesystem::path&)> open) const;

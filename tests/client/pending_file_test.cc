@@ -33,5 +33,15 @@ TEST(PendingFileDeathTest, IsNotCreatedAgainWhileASignalEndsTheProcess) {
   EXPECT_THAT(FilesIn(folder), testing::IsEmpty());
 }
 
+TEST(PendingFile, AFoldersLeftoversGoButNothingElse) {
+  const std::filesystem::path folder = NewFolder();
+  for (const char* name : {".a.png.plume-1f.partial", ".mine.partial", "a.png"})
+    WriteFile(folder / name, "");
+  const auto alive = Must(PendingFile::Create(folder / "b.png"));
+  PendingFile::RemoveLeftoversIn(folder);
+  EXPECT_THAT(FilesIn(folder),
+              testing::ElementsAre(testing::StartsWith(".b.png"), ".mine.partial", "a.png"));
+}
+
 }  // namespace
 }  // namespace plume
