@@ -114,9 +114,10 @@ class Example {
 
   // Calls visit(c, feature) for each channel on the way.
   template <typename Visit>
-  Plane Logits(const Visit& visit) const {
+  absl::StatusOr<Plane> Logits(const Visit& visit) const {
     Plane logits = Constant(inputs_.bias);
     for (size_t c = 0; c < inputs_.weight.shape[0]; ++c) {
+      PLUME_RETURN_IF_ERROR(inputs_.still_waiting());
       const Plane feature = Correct(c).feature;
       logits += static_cast<double>(inputs_.weight(c)) * feature;
       visit(c, feature);
@@ -144,14 +145,15 @@ Plane MapGradient(const Plane& for_feature, const Eigen::VectorXd& shares) {
 }
 
 template <typename Real>
-Plane LogitGradient(const Example<Real>& example, size_t b,
-                    const ContactOutputGradients<Real>& upstream) {
+absl::StatusOr<Plane> LogitGradient(const Example<Real>& example, size_t b,
+                                    const ContactOutputGradients<Real>& upstream) {
   const auto gather = [&](const TensorView<Real, 3>& gradient) {
     return example.Gather([&](size_t i, size_t j) { return gradient(b, i, j); });
   };
   Plane gradient = upstream.logits ? gather(*upstream.logits) : example.Constant(0);
   if (upstream.probabilities) {
-    const Plane logits = example.Logits([](size_t /*c*/, const Plane& /*feature*/) {});
+    PLUME_ASSIGN_OR_RETURN(const Plane logits,
+                           example.Logits([](size_t /*c*/, const Plane& /*feature*/) {}));
     gradient += gather(*upstream.probabilities)
                     .cwiseProduct(Sigmoid(logits))
                     .cwiseProduct(Sigmoid(-logits));
@@ -176,9 +178,10 @@ absl::StatusOr<ContactOutputs<Real>> AttentionContactPrediction(const ContactInp
       example.Scatter(plane,
                       [&](size_t i, size_t j) -> auto& { return tensor(b, i, j, channel...); });
     };
-    const Plane logits = example.Logits([&](size_t c, const Plane& feature) {
+    const auto keep_feature = [&](size_t c, const Plane& feature) {
       if (with_features) write(feature, out.features, c);
-    });
+    };
+    PLUME_ASSIGN_OR_RETURN(const Plane logits, example.Logits(keep_feature));
     write(logits, out.logits);
     write(Sigmoid(logits), out.probabilities);
     write(example.Constant(1), out.pair_mask);
@@ -210,9 +213,10 @@ absl::StatusOr<ContactInputGradients<Real>> AttentionContactPredictionBackward(
   double for_bias = 0;
   for (size_t b = 0; b < batch; ++b) {
     const Example<Real> example(inputs, b);
-    const Plane for_logits = LogitGradient(example, b, upstream);
+    PLUME_ASSIGN_OR_RETURN(const Plane for_logits, LogitGradient(example, b, upstream));
     for_bias += for_logits.sum();
     for (size_t c = 0; c < channels; ++c) {
+      PLUME_RETURN_IF_ERROR(inputs.still_waiting());
       const Channel channel = example.Correct(c);
       for_weight[c] += for_logits.cwiseProduct(channel.feature).sum();
       if (channel.shares.size() == 0) continue;

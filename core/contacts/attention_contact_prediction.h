@@ -8,10 +8,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/base/still_waiting.h"
 #include "core/base/tensor.h"
 
 namespace plume {
@@ -24,6 +26,8 @@ struct ContactInputs {
   TensorView<Real, 1> weight;         // [A * H]
   Real bias = 0;
   std::vector<int64_t> special_ids = {0, 1, 2};
+  // Is asked before each channel, and its error ends the work.
+  std::function<absl::Status()> still_waiting = AlwaysWaiting;
 };
 
 // Invalid pairs are exactly 0 in all four.

@@ -13,17 +13,9 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "core/backend/backend.h"
+#include "core/base/still_waiting.h"
 
 namespace plume {
-
-// Not OK once a call's results are no longer wanted.
-using StillWaiting = absl::FunctionRef<absl::Status()>;
-
-inline absl::Status AlwaysWaiting() { return absl::OkStatus(); }
-
-inline absl::Status UnlessCancelled(bool cancelled) {
-  return cancelled ? absl::CancelledError("the call was cancelled") : absl::OkStatus();
-}
 
 // Packs the sequences of concurrent calls into batches, and hands a worker its next batch as soon
 // as it has room. Calls that have work waiting get equal shares of the tokens computed.
