@@ -7,25 +7,32 @@
 
 namespace plume {
 
-using Matrix = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+template <typename Real>
+using MatrixOf = Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using Matrix = MatrixOf<float>;
 
-inline MatrixView View(Matrix& matrix) {
+template <typename Real>
+RowMajorView<Real> View(MatrixOf<Real>& matrix) {
   return {matrix.data(), static_cast<size_t>(matrix.rows()), static_cast<size_t>(matrix.cols())};
 }
 
-inline ConstMatrixView View(const Matrix& matrix) {
+template <typename Real>
+RowMajorView<const Real> View(const MatrixOf<Real>& matrix) {
   return {matrix.data(), static_cast<size_t>(matrix.rows()), static_cast<size_t>(matrix.cols())};
 }
 
-inline std::span<float> Values(Matrix& matrix) {
+template <typename Real>
+std::span<Real> Values(MatrixOf<Real>& matrix) {
   return {matrix.data(), static_cast<size_t>(matrix.size())};
 }
 
-inline std::span<const float> Values(const Matrix& matrix) {
+template <typename Real>
+std::span<const Real> Values(const MatrixOf<Real>& matrix) {
   return {matrix.data(), static_cast<size_t>(matrix.size())};
 }
 
-inline std::span<float> RowValues(Matrix& matrix, size_t row) {
+template <typename Real>
+std::span<Real> RowValues(MatrixOf<Real>& matrix, size_t row) {
   return Values(matrix).subspan(row * matrix.cols(), matrix.cols());
 }
 

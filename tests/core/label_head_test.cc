@@ -83,7 +83,7 @@ TEST_P(EachScorer, TilesAndSavingChangeNoBit) {
 
   const Text text = head_.Prepare(states_, residues_);
   const Eigen::VectorXf logits = head_.classifier.Logits(text, AllIds(kLabels));
-  const Matrix weights = head_.classifier.attention(text).weights;
+  const Matrix weights = Must(head_.classifier.attention(text)).weights;
   const Annotations found =
       Must(loaded.Annotate(loaded.Prepare(states_, residues_), {.attention = true}, pool_));
   ASSERT_EQ(found.labels.size(), (logits.unaryExpr(&Sigmoid).array() >= 0.6F).count());

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/backend/cpu/kernels/product.h"
+#include "core/tasks/labels/lin_bn_drop.h"
 #include "core/tasks/labels/metrics.h"
 #include "core/tasks/labels/selectors.h"
 #include "core/tasks/labels/xml_attention.h"
@@ -33,7 +34,7 @@ class LabelLayers : public EachInstructionSet {
   }
 
   void ExpectAttention(const Scorer& scorer, const std::string& kind) const {
-    const XmlAttention::Output result = XmlAttention{scorer}(PaddedText());
+    const XmlAttention::Output result = Must(XmlAttention{scorer}(PaddedText()));
     Expect(Values(result.output), kind + "/output");
     Expect(Values(result.weights), kind + "/weights");
     if (kind == "planted") Expect(Values(result.confidence), kind + "/confidence");
@@ -45,7 +46,8 @@ class LabelLayers : public EachInstructionSet {
     Expect(Values(Matrix(classifier.Logits(PaddedText(), AllIds(kLabels)))), kind + "/ranged");
   }
 
-  void ExpectBlock(const std::string& name, LinBnDrop block, const std::vector<size_t>& shape) {
+  void ExpectBlock(const std::string& name, LinBnDrop<float> block,
+                   const std::vector<size_t>& shape) {
     if (block.weight.size() > 0) block.weight = Get(name + "/linear.weight", 3);
     if (block.bias.size() > 0) block.bias = Get(name + "/linear.bias", 1);
     if (block.norm) {
@@ -96,8 +98,8 @@ TEST_P(LabelLayers, AttentionAndTheClassifierMatch) {
 
 TEST_P(LabelLayers, LinBnDropMatchesInEachOrder) {
   const auto tanh = [](float x) { return std::tanh(x); };
-  const auto make = [&](const LinBnDrop::Options& options) {
-    return Must(LinBnDrop::Create(options, random_));
+  const auto make = [&](const LinBnDrop<float>::Options& options) {
+    return Must(LinBnDrop<float>::Create(options, random_));
   };
   ExpectBlock("norm_first", make({.inputs = 4, .outputs = 3, .activation = tanh}), {5, 4});
   ExpectBlock("lin_first", make({.inputs = 4, .outputs = 3, .activation = tanh, .lin_first = true}),
@@ -105,8 +107,8 @@ TEST_P(LabelLayers, LinBnDropMatchesInEachOrder) {
   ExpectBlock("no_norm", make({.inputs = 4, .outputs = 3, .bn = false}), {5, 4});
   ExpectBlock("no_linear", make({.inputs = 4, .ln = false, .activation = tanh}), {5, 4});
   ExpectBlock("deep", make({4, 3}), {2, 4, 4});
-  ExpectBlock("flat", Must(LinBnDrop::CreateFlat({4, 3}, random_)), {2, 4, 4});
-  EXPECT_THAT(LinBnDrop::Create({.inputs = 4, .ln = false, .lin_first = true}, random_),
+  ExpectBlock("flat", Must(LinBnDrop<float>::CreateFlat({4, 3}, random_)), {2, 4, 4});
+  EXPECT_THAT(LinBnDrop<float>::Create({.inputs = 4, .ln = false, .lin_first = true}, random_),
               FailsWith("lin_first"));
   EXPECT_THAT(make({4, 3})({{1, 5}, std::vector<float>(5)}), FailsWith("5 channels, not 4"));
 }

@@ -14,44 +14,57 @@
 namespace plume {
 
 // One example. For a protein the tokens are its residues.
-struct Text {
+template <typename Real>
+struct TextOf {
   // `tokens` is needed only by the planted scorers. `padding` is empty if there is none.
-  explicit Text(Matrix states, std::vector<uint32_t> tokens = {},
-                std::vector<uint8_t> padding = {});
+  explicit TextOf(MatrixOf<Real> states, std::vector<uint32_t> tokens = {},
+                  std::vector<uint8_t> padding = {});
 
   size_t length() const { return states.rows(); }
 
-  Matrix states;    // [tokens, width]
-  Matrix channels;  // Their transpose, which every tile of labels multiplies.
+  MatrixOf<Real> states;    // [tokens, width]
+  MatrixOf<Real> channels;  // Their transpose, which every tile of labels multiplies.
   std::vector<uint32_t> tokens;
   std::vector<uint8_t> padding;  // Not 0 where a token is padding.
 };
 
 // A label's embedding times a token's state.
-struct LinearAttention {
-  Matrix operator()(const Text& text, Ids labels) const;
+template <typename Real>
+struct LinearAttentionOf {
+  MatrixOf<Real> operator()(const TextOf<Real>& text, Ids labels) const;
 
-  Embedding label_embedding;
+  EmbeddingOf<Real> label_embedding;
 };
 
 // A fixed table, looked up by the token's id.
-struct PlantedAttention {
-  Matrix operator()(const Text& text, Ids labels) const;
+template <typename Real>
+struct PlantedAttentionOf {
+  MatrixOf<Real> operator()(const TextOf<Real>& text, Ids labels) const;
 
-  Matrix table;  // [labels, vocabulary]
+  MatrixOf<Real> table;  // [labels, vocabulary]
 };
 
 // That table as a product of factors plus biases, which can be trained.
-struct DifferentiablePlantedAttention {
-  Matrix operator()(const Text& text, Ids labels) const;
+template <typename Real>
+struct DifferentiablePlantedAttentionOf {
+  MatrixOf<Real> operator()(const TextOf<Real>& text, Ids labels) const;
 
-  Embedding token_factors;  // [vocabulary, rank]
-  Embedding label_factors;  // [labels, rank]
-  Embedding token_bias;     // [vocabulary, 1]
-  Embedding label_bias;     // [labels, 1]
+  EmbeddingOf<Real> token_factors;  // [vocabulary, rank]
+  EmbeddingOf<Real> label_factors;  // [labels, rank]
+  EmbeddingOf<Real> token_bias;     // [vocabulary, 1]
+  EmbeddingOf<Real> label_bias;     // [labels, 1]
 };
 
-using Scorer = std::variant<LinearAttention, PlantedAttention, DifferentiablePlantedAttention>;
+template <typename Real>
+using ScorerOf = std::variant<LinearAttentionOf<Real>, PlantedAttentionOf<Real>,
+                              DifferentiablePlantedAttentionOf<Real>>;
+
+// Heads are in float. Only the tensor protocol has double too.
+using Text = TextOf<float>;
+using LinearAttention = LinearAttentionOf<float>;
+using PlantedAttention = PlantedAttentionOf<float>;
+using DifferentiablePlantedAttention = DifferentiablePlantedAttentionOf<float>;
+using Scorer = ScorerOf<float>;
 
 // What flags and stored heads call each alternative, in the variant's order.
 inline constexpr std::array<std::string_view, 3> kScorerNames = {"linear", "planted",

@@ -21,7 +21,8 @@ absl::StatusOr<size_t> AxisOf(int64_t given, int64_t rank) {
 
 // Lets `action` change each run of elements along `axis`.
 template <typename Real>
-absl::Status ForEachLine(NdArray<Real>& x, size_t axis, LineAction<Real> action) {
+absl::Status ForEachLine(NdArray<Real>& x, size_t axis, StillWaiting still_waiting,
+                         LineAction<Real> action) {
   if (std::ranges::any_of(x.values, [](Real value) { return std::isnan(value); })) {
     return InvalidArgument("the array has NaN, which cannot be ordered");
   }
@@ -29,6 +30,7 @@ absl::Status ForEachLine(NdArray<Real>& x, size_t axis, LineAction<Real> action)
   const size_t stride = x.Stride(axis);
   std::vector<Real> line(x.shape[axis]);
   for (size_t index = 0; index < x.values.size() / line.size(); ++index) {
+    PLUME_RETURN_IF_ERROR(still_waiting());
     Real* first = &x.values[index / stride * stride * line.size() + index % stride];
     for (size_t i = 0; i < line.size(); ++i) line[i] = first[i * stride];
     action(line);
@@ -54,6 +56,18 @@ absl::StatusOr<Pieces> PiecesOf(const SortAxes& axes, const std::vector<size_t>&
 template <typename Real>
 std::span<Real> PieceAt(std::span<Real> line, size_t first, size_t size) {
   return line.subspan(first, std::min(size, line.size() - first));
+}
+
+// Leaves a long run unsorted once it is no longer wanted.
+template <typename Real>
+void Sort(std::span<Real> values, StillWaiting still_waiting) {
+  constexpr size_t kAtOnce = size_t{1} << 20;
+  if (values.size() <= kAtOnce) return std::sort(values.begin(), values.end());
+  if (!still_waiting().ok()) return;
+  const size_t half = values.size() / 2;
+  std::ranges::nth_element(values, values.begin() + static_cast<ptrdiff_t>(half));
+  Sort(values.first(half), still_waiting);
+  Sort(values.subspan(half), still_waiting);
 }
 
 // Zeroes the values that are below entry k of `sample` in descending order.
@@ -84,23 +98,25 @@ void Softmax(std::span<Real> values) {
 }
 
 template <typename Real>
-absl::StatusOr<NdArray<Real>> SplitSort(NdArray<Real> x, const SortAxes& axes, bool descending) {
+absl::StatusOr<NdArray<Real>> SplitSort(NdArray<Real> x, const SortAxes& axes, bool descending,
+                                        StillWaiting still_waiting) {
   PLUME_ASSIGN_OR_RETURN(const Pieces pieces, PiecesOf(axes, x.shape));
-  PLUME_RETURN_IF_ERROR(ForEachLine<Real>(x, pieces.axis, [&](std::span<Real> line) {
+  PLUME_RETURN_IF_ERROR(ForEachLine<Real>(x, pieces.axis, still_waiting, [&](std::span<Real> line) {
     for (size_t first = 0; first < line.size(); first += pieces.size) {
       const std::span<Real> piece = PieceAt(line, first, pieces.size);
-      std::ranges::sort(piece);
+      Sort(piece, still_waiting);
       if (descending) std::ranges::reverse(piece);
     }
   }));
+  PLUME_RETURN_IF_ERROR(still_waiting());
   return x;
 }
 
 template <typename Real>
 absl::StatusOr<NdArray<Real>> Inattention(NdArray<Real> x, std::optional<size_t> k,
-                                          const SortAxes& axes) {
+                                          const SortAxes& axes, StillWaiting still_waiting) {
   PLUME_ASSIGN_OR_RETURN(const Pieces pieces, PiecesOf(axes, x.shape));
-  PLUME_RETURN_IF_ERROR(ForEachLine<Real>(x, pieces.axis, [&](std::span<Real> line) {
+  PLUME_RETURN_IF_ERROR(ForEachLine<Real>(x, pieces.axis, still_waiting, [&](std::span<Real> line) {
     const size_t entry = std::min(k.value_or(SIZE_MAX), line.size() - 1);
     const size_t within = entry % pieces.size;
     KeepFrom<Real>(line, PieceAt(line, entry - within, pieces.size), within);
@@ -109,12 +125,13 @@ absl::StatusOr<NdArray<Real>> Inattention(NdArray<Real> x, std::optional<size_t>
 }
 
 template <typename Real>
-absl::StatusOr<NdArray<Real>> TopKMax(NdArray<Real> x, std::optional<size_t> k, int64_t axis) {
+absl::StatusOr<NdArray<Real>> TopKMax(NdArray<Real> x, std::optional<size_t> k, int64_t axis,
+                                      StillWaiting still_waiting) {
   if (x.shape.size() != 3 || axis != 1) {
     return InvalidArgument("topkmax works along axis 1 of an array of rank 3, not along axis ",
                            axis, " of one of rank ", x.shape.size());
   }
-  PLUME_RETURN_IF_ERROR(ForEachLine<Real>(x, 1, [&](std::span<Real> line) {
+  PLUME_RETURN_IF_ERROR(ForEachLine<Real>(x, 1, still_waiting, [&](std::span<Real> line) {
     KeepTop(line, k.value_or(SIZE_MAX));
     Softmax(line);
   }));
@@ -123,13 +140,15 @@ absl::StatusOr<NdArray<Real>> TopKMax(NdArray<Real> x, std::optional<size_t> k, 
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): Real is a type.
-#define PLUME_SELECTORS(Real)                                                              \
-  template void KeepTop(std::span<Real>, size_t);                                          \
-  template void Softmax(std::span<Real>);                                                  \
-  template absl::StatusOr<NdArray<Real>> SplitSort(NdArray<Real>, const SortAxes&, bool);  \
-  template absl::StatusOr<NdArray<Real>> Inattention(NdArray<Real>, std::optional<size_t>, \
-                                                     const SortAxes&);                     \
-  template absl::StatusOr<NdArray<Real>> TopKMax(NdArray<Real>, std::optional<size_t>, int64_t)
+#define PLUME_SELECTORS(Real)                                                                   \
+  template void KeepTop(std::span<Real>, size_t);                                               \
+  template void Softmax(std::span<Real>);                                                       \
+  template absl::StatusOr<NdArray<Real>> SplitSort(NdArray<Real>, const SortAxes&, bool,        \
+                                                   StillWaiting);                               \
+  template absl::StatusOr<NdArray<Real>> Inattention(NdArray<Real>, std::optional<size_t>,      \
+                                                     const SortAxes&, StillWaiting);            \
+  template absl::StatusOr<NdArray<Real>> TopKMax(NdArray<Real>, std::optional<size_t>, int64_t, \
+                                                 StillWaiting)
 // NOLINTEND(bugprone-macro-parentheses)
 
 PLUME_SELECTORS(float);

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "absl/status/statusor.h"
+#include "core/base/still_waiting.h"
 #include "core/tasks/labels/nd_array.h"
 
 namespace plume {
@@ -31,15 +32,18 @@ struct SortAxes {
 // except in a vector.
 template <typename Real>
 absl::StatusOr<NdArray<Real>> SplitSort(NdArray<Real> x, const SortAxes& axes,
-                                        bool descending = false);
+                                        bool descending = false,
+                                        StillWaiting still_waiting = AlwaysWaiting);
 
 // KeepTop along the sort axis, with entry k taken from SplitSort. No k keeps the last entry.
 template <typename Real>
 absl::StatusOr<NdArray<Real>> Inattention(NdArray<Real> x, std::optional<size_t> k,
-                                          const SortAxes& axes = {});
+                                          const SortAxes& axes = {},
+                                          StillWaiting still_waiting = AlwaysWaiting);
 
 // KeepTop and then softmax, along axis 1 of three. What was dropped still counts, as a score of 0.
 template <typename Real>
-absl::StatusOr<NdArray<Real>> TopKMax(NdArray<Real> x, std::optional<size_t> k, int64_t axis = 1);
+absl::StatusOr<NdArray<Real>> TopKMax(NdArray<Real> x, std::optional<size_t> k, int64_t axis = 1,
+                                      StillWaiting still_waiting = AlwaysWaiting);
 
 }  // namespace plume

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "absl/status/statusor.h"
+#include "core/base/still_waiting.h"
 #include "core/tasks/labels/scorers.h"
 
 namespace plume {
@@ -18,37 +20,47 @@ Matrix LinComb(ConstMatrixView rows, ConstMatrixView weights);
 // With no weights, the sum of the rows: [1, width].
 Matrix LinComb(ConstMatrixView rows);
 
+// The first again, a few rows of `weights` at a time so that it can be given up.
+template <typename Real>
+absl::StatusOr<MatrixOf<Real>> LinComb(RowMajorView<const Real> rows,
+                                       RowMajorView<const Real> weights,
+                                       StillWaiting still_waiting);
+
 // 0, 1, ..., count - 1
 std::vector<uint32_t> AllIds(size_t count);
 
-struct XmlAttention {
+template <typename Real>
+struct XmlAttentionOf {
   struct Output {
-    Matrix output;      // [labels, width]
-    Matrix weights;     // [tokens, labels]
-    Matrix confidence;  // [1, labels] for planted attention, and otherwise empty
+    MatrixOf<Real> output;      // [labels, width]
+    MatrixOf<Real> weights;     // [tokens, labels]
+    MatrixOf<Real> confidence;  // [1, labels] for planted attention, and otherwise empty
   };
 
   size_t label_count() const;
 
   // [labels, tokens], with what is outside a label's top k at 0. Planted kinds zero padding first.
-  Matrix KeptScores(const Text& text, Ids labels) const;
+  MatrixOf<Real> KeptScores(const TextOf<Real>& text, Ids labels) const;
 
   // Planted attention uses those scores as they are, and the others their softmax. Linear attention
   // zeroes padding only after it, so as in xcube its weights depend on the amount of padding.
-  Matrix ToWeights(Matrix kept_scores, const Text& text) const;
+  MatrixOf<Real> ToWeights(MatrixOf<Real> kept_scores, const TextOf<Real>& text) const;
 
-  Matrix Weights(const Text& text, Ids labels) const {
+  MatrixOf<Real> Weights(const TextOf<Real>& text, Ids labels) const {
     return ToWeights(KeptScores(text, labels), text);
   }
 
   // For all labels at once.
-  Output operator()(const Text& text) const;
+  absl::StatusOr<Output> operator()(const TextOf<Real>& text,
+                                    StillWaiting still_waiting = AlwaysWaiting) const;
 
-  Scorer scorer;
+  ScorerOf<Real> scorer;
   // The k of KeepTop along the tokens. xcube's are the defaults: none for linear attention, 15 for
   // planted and 30 for differentiable.
   std::optional<size_t> keep;
 };
+
+using XmlAttention = XmlAttentionOf<float>;
 
 struct LabelAttentionClassifier {
   // One for each label. With `y_range` they are squashed into that range.

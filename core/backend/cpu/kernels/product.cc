@@ -18,15 +18,29 @@ Matrix Product(ConstMatrixView a, ConstMatrixView b) {
   return out;
 }
 
-Matrix Transposed(const Matrix& matrix) {
+MatrixOf<double> Product(RowMajorView<const double> a, RowMajorView<const double> b) {
+  CHECK_EQ(a.columns, b.rows);
+  MatrixOf<double> out = MatrixOf<double>::Zero(a.rows, b.columns);
+  for (size_t row = 0; row < a.rows; ++row) {
+    for (size_t k = 0; k < b.rows; ++k)
+      out.row(row) += a.Row(row)[k] * Eigen::RowVectorXd::Map(b.Row(k), b.columns);
+  }
+  return out;
+}
+
+template <typename Real>
+MatrixOf<Real> Transposed(const MatrixOf<Real>& matrix) {
   // A cache line of each new row at a time.
   constexpr Eigen::Index kBand = 16;
-  Matrix out(matrix.cols(), matrix.rows());
+  MatrixOf<Real> out(matrix.cols(), matrix.rows());
   for (Eigen::Index row = 0; row < matrix.rows(); row += kBand) {
     const Eigen::Index count = std::min(kBand, matrix.rows() - row);
     out.middleCols(row, count) = matrix.middleRows(row, count).transpose();
   }
   return out;
 }
+
+template Matrix Transposed(const Matrix&);
+template MatrixOf<double> Transposed(const MatrixOf<double>&);
 
 }  // namespace plume

@@ -8,6 +8,9 @@ namespace plume {
 // a b, on the calling thread. A row's bits do not depend on the other rows of `a`.
 Matrix Product(ConstMatrixView a, ConstMatrixView b);
 
-Matrix Transposed(const Matrix& matrix);
+MatrixOf<double> Product(RowMajorView<const double> a, RowMajorView<const double> b);
+
+template <typename Real>
+MatrixOf<Real> Transposed(const MatrixOf<Real>& matrix);
 
 }  // namespace plume
