@@ -10,10 +10,17 @@
 
 namespace plume {
 
+// The calls that need the token read their own requests, once they have checked it.
+using InferenceBase = inference::GRPCInferenceService::WithStreamedUnaryMethod_ServerMetadata<
+    inference::GRPCInferenceService::WithStreamedUnaryMethod_ModelMetadata<
+        inference::GRPCInferenceService::WithStreamedUnaryMethod_ModelConfig<
+            inference::GRPCInferenceService::WithStreamedUnaryMethod_ModelInfer<
+                inference::GRPCInferenceService::Service>>>>;
+
 // The Open Inference Protocol, for the protein models and the tensor operations.
-class InferenceService final : public inference::GRPCInferenceService::Service {
+class InferenceService final : public InferenceBase {
  public:
-  InferenceService(Engine& engine, const CallGuard& guard);
+  InferenceService(Engine& engine, CallGuard& guard);
 
   void SetNotReady() { ready_ = false; }
 
@@ -24,14 +31,22 @@ class InferenceService final : public inference::GRPCInferenceService::Service {
                            inference::ServerReadyResponse* response) override;
   grpc::Status ModelReady(grpc::ServerContext* context, const inference::ModelReadyRequest* request,
                           inference::ModelReadyResponse* response) override;
-  grpc::Status ServerMetadata(grpc::ServerContext* context,
-                              const inference::ServerMetadataRequest* request,
-                              inference::ServerMetadataResponse* response) override;
-  grpc::Status ModelMetadata(grpc::ServerContext* context,
-                             const inference::ModelMetadataRequest* request,
-                             inference::ModelMetadataResponse* response) override;
-  grpc::Status ModelInfer(grpc::ServerContext* context, const inference::ModelInferRequest* request,
-                          inference::ModelInferResponse* response) override;
+  grpc::Status StreamedServerMetadata(
+      grpc::ServerContext* context,
+      grpc::ServerUnaryStreamer<inference::ServerMetadataRequest,
+                                inference::ServerMetadataResponse>* stream) override;
+  grpc::Status StreamedModelMetadata(
+      grpc::ServerContext* context,
+      grpc::ServerUnaryStreamer<inference::ModelMetadataRequest, inference::ModelMetadataResponse>*
+          stream) override;
+  grpc::Status StreamedModelConfig(
+      grpc::ServerContext* context,
+      grpc::ServerUnaryStreamer<inference::ModelConfigRequest, inference::ModelConfigResponse>*
+          stream) override;
+  grpc::Status StreamedModelInfer(
+      grpc::ServerContext* context,
+      grpc::ServerUnaryStreamer<inference::ModelInferRequest, inference::ModelInferResponse>*
+          stream) override;
 
  private:
   absl::StatusOr<const TensorModel*> Find(const std::string& name,
@@ -39,7 +54,7 @@ class InferenceService final : public inference::GRPCInferenceService::Service {
 
   std::vector<TensorModel> models_;
   size_t max_reply_mib_;
-  const CallGuard& guard_;
+  CallGuard& guard_;
   std::atomic<bool> ready_ = true;
 };
 

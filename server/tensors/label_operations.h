@@ -9,4 +9,6 @@ namespace plume {
 // xcube's label attention and its parts.
 std::vector<TensorOperation> LabelOperations();
 
+TensorOperation LinBnDropOperation();
+
 }  // namespace plume

@@ -16,7 +16,8 @@ absl::StatusOr<ContactInputs<Real>> ContactInputsOf(const TensorCall& call) {
                                 .tokens = call.Input<int64_t, 2>("tokens"),
                                 .token_mask = call.Input<uint8_t, 2>("token_mask"),
                                 .weight = call.Input<Real, 1>("weight"),
-                                .bias = *call.Input<Real, 0>("bias").data};
+                                .bias = *call.Input<Real, 0>("bias").data,
+                                .still_waiting = call.still_waiting};
   if (call.Has("special_ids")) {
     constexpr size_t kMostIds = 1024;
     const auto ids = call.Input<int64_t, 1>("special_ids");
@@ -106,6 +107,7 @@ std::vector<TensorOperation> TensorOperations() {
        EmbedRelativePositions<double>},
   };
   std::ranges::move(LabelOperations(), std::back_inserter(all));
+  all.push_back(LinBnDropOperation());
   return all;
 }
 

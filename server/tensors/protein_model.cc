@@ -86,8 +86,7 @@ void Store(const ProteinResult& result, size_t b, TensorCall& call) {
   if (auto* lengths = call.Output<int64_t>("lengths")) lengths[b] = result.residues.size();
 }
 
-absl::Status Run(const LoadedModel& model, Engine& engine, TensorCall& call,
-                 absl::FunctionRef<absl::Status()> still_waiting) {
+absl::Status Run(const LoadedModel& model, Engine& engine, TensorCall& call) {
   if (call.Has("sequences") == call.Has("input_ids") ||
       (call.Has("attention_mask") && !call.Has("input_ids"))) {
     return InvalidArgument("give either sequences, or input_ids with an optional attention_mask");
@@ -128,7 +127,7 @@ absl::Status Run(const LoadedModel& model, Engine& engine, TensorCall& call,
   PLUME_ASSIGN_OR_RETURN(const Admission::Ticket ticket,
                          AdmitProteins(engine, model, sequences, query));
   const auto planned = [&](size_t i) { return std::move(jobs[i]); };
-  PLUME_RETURN_IF_ERROR(RunProteinJobs(engine, model, batch, planned, deliver, still_waiting));
+  PLUME_RETURN_IF_ERROR(RunProteinJobs(engine, model, batch, planned, deliver, call.still_waiting));
   call.SetReplyParameter("precision", NameOf(model.precision));
   if (!notices.empty()) call.SetReplyParameter("notices", notices);
   return absl::OkStatus();

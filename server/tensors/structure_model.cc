@@ -7,8 +7,7 @@
 namespace plume {
 namespace {
 
-absl::Status Run(const LoadedModel& model, Engine& engine, TensorCall& call,
-                 absl::FunctionRef<absl::Status()> still_waiting) {
+absl::Status Run(const LoadedModel& model, Engine& engine, TensorCall& call) {
   const size_t length = call.Length('L');
   if (call.Length('B') == 0) return InvalidArgument("the batch is empty");
   PLUME_RETURN_IF_ERROR(engine.CheckCallSize(call.Length('B'), 0));
@@ -34,7 +33,7 @@ absl::Status Run(const LoadedModel& model, Engine& engine, TensorCall& call,
     ++b;
     return absl::OkStatus();
   };
-  return TokenizeStructures(engine, model, backbones, deliver, still_waiting);
+  return TokenizeStructures(engine, model, backbones, deliver, call.still_waiting);
 }
 
 }  // namespace

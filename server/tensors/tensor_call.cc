@@ -88,10 +88,10 @@ absl::StatusOr<TensorCall> TensorCall::Parse(const inference::ModelInferRequest&
                            " inputs; give one for each, or use contents for all");
   }
   for (const auto& [name, value] : request.parameters()) {
-    // Triton's clients add these two for its scheduler.
-    if (name == "priority" || name == "timeout") continue;
-    const bool text =
-        std::ranges::count(signature.parameters, name) > 0 && value.has_string_param();
+    // Triton's clients add these for its scheduler, and it keeps that prefix for itself.
+    if (name == "priority" || name == "timeout" || name.starts_with("triton_")) continue;
+    const bool text = std::ranges::count(signature.parameters, name) > 0 &&
+                      (value.has_string_param() || value.has_double_param());
     if (!text &&
         (std::ranges::count(signature.integer_parameters, name) == 0 || !AsInteger(value))) {
       return InvalidArgument("parameter ", Quoted(name), " is not one of this model's strings: [",
@@ -219,7 +219,9 @@ bool TensorCall::Wants(const std::string& output) const {
 
 std::string TensorCall::Parameter(const std::string& name, const std::string& otherwise) const {
   const auto found = request_->parameters().find(name);
-  return found == request_->parameters().end() ? otherwise : found->second.string_param();
+  if (found == request_->parameters().end()) return otherwise;
+  const inference::InferParameter& value = found->second;
+  return value.has_double_param() ? absl::StrCat(value.double_param()) : value.string_param();
 }
 
 std::optional<int64_t> TensorCall::Integer(const std::string& name) const {

@@ -3,15 +3,18 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <optional>
-#include <span>
 #include "absl/log/check.h"
 #include "absl/status/statusor.h"
+#include "core/base/matrix.h"
+#include "core/base/still_waiting.h"
 #include "core/base/tensor.h"
 #include "inference/open_inference.pb.h"
 
@@ -22,6 +25,9 @@ inline constexpr const char* kAnyFloat = "FP32|FP64";
 
 // One to eight axes, the same for every such tensor of a call.
 inline constexpr const char* kAnyAxes = "*";
+
+// Those, with the axis O in place of the last.
+inline constexpr const char* kAnyAxesThenO = "*O";
 
 struct TensorSpec {
   std::string name;
@@ -75,6 +81,14 @@ class TensorCall {
     return {static_cast<const T*>(given.data), shape};
   }
 
+  // A matrix, or a vector as one column.
+  template <typename Real>
+  MatrixOf<Real> AsMatrix(const std::string& input) const {
+    const std::vector<size_t>& shape = ShapeOf(input);
+    return MatrixOf<Real>::Map(Values<Real>(input).data(), shape[0],
+                               shape.size() > 1 ? shape[1] : 1);
+  }
+
   const std::vector<std::string_view>& Strings(const std::string& name) const {
     return inputs_.at(name).strings;
   }
@@ -95,6 +109,9 @@ class TensorCall {
 
   void SetReplyParameter(const std::string& name, const std::string& value);
 
+  // Cheap enough to ask for every row.
+  std::function<absl::Status()> still_waiting = AlwaysWaiting;
+
  private:
   struct Given {
     std::vector<size_t> shape;
@@ -112,6 +129,7 @@ class TensorCall {
   absl::Status ChooseOutputs();
   absl::Status CheckReplySize() const;
   std::string AxesOf(const TensorSpec& spec) const {
+    if (spec.axes == kAnyAxesThenO) return any_axes_.substr(0, any_axes_.size() - 1) + 'O';
     return spec.axes == kAnyAxes ? any_axes_ : spec.axes;
   }
   std::string TypeOf(const TensorSpec& spec) const;

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "core/engine/engine.h"
 #include "server/tensors/tensor_call.h"
 
@@ -15,7 +14,7 @@ struct TensorModel {
   std::string name;
   std::string version;
   Signature signature;
-  std::function<absl::Status(TensorCall&, absl::FunctionRef<absl::Status()> still_waiting)> run;
+  std::function<absl::Status(TensorCall&)> run;
 };
 
 // `model` and `engine` must outlive the result.

@@ -183,5 +183,17 @@ TEST_F(Tensors, MetadataHasTheRealShapes) {
   EXPECT_EQ(metadata.properties().at("optional_inputs"), "sequences,input_ids,attention_mask");
 }
 
+TEST_F(Tensors, TheConfigSaysWhichInputsAreOptional) {
+  grpc::ClientContext context;
+  inference::ModelConfigRequest request;
+  request.set_name(kTinyModel);
+  inference::ModelConfigResponse reply;
+  ASSERT_TRUE(stub_->ModelConfig(&context, request, &reply).ok());
+  EXPECT_TRUE(reply.config().input(0).optional());
+  EXPECT_EQ(reply.config().input(0).data_type(), inference::TYPE_STRING);
+  EXPECT_EQ(reply.config().output(0).data_type(), inference::TYPE_FP32);
+  EXPECT_THAT(reply.config().output(0).dims(), ElementsAre(-1, kTinyWidth));
+}
+
 }  // namespace
 }  // namespace plume
