@@ -4,6 +4,7 @@ lint:
     - STANDARD
     - COMMENTS
   ignore:
+    - grpc
     - inference
 breaking:
   use:

@@ -22,6 +22,7 @@ struct ServerOptions {
   std::string health_listen;  // A second port, with health alone and never TLS.
   std::string metrics_listen;
   SecurityOptions security;
+  size_t stall_seconds = 10;  // After which a client that does not send or read may lose its place.
 };
 
 }  // namespace plume

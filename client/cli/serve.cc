@@ -32,7 +32,8 @@ absl::Status Serve(const ServerOptions& options) {
   return absl::OkStatus();
 }
 
-CLI::App* AddLimitFlags(CLI::App& command, EngineOptions& options) {
+CLI::App* AddLimitFlags(CLI::App& command, ServerOptions& server) {
+  EngineOptions& options = server.engine;
   CLI::App& group = *command.add_option_group("Limits");
   CallLimits& call = options.call_limits;
   AddSize(group, "--max-call-sequences", call.max_sequences, kMillion, "Sequences in one call");
@@ -41,6 +42,8 @@ CLI::App* AddLimitFlags(CLI::App& command, EngineOptions& options) {
   AddSize(group, "--max-calls", options.admission.max_calls, 10'000, "Calls in progress");
   AddSize(group, "--max-queue-tokens", options.admission.max_queue_tokens, 1000 * kMillion,
           "Tokens that the calls in progress may have waiting (default: 65536 or more)");
+  AddSize(group, "--stall-seconds", server.stall_seconds, kMillion,
+          "When full or stopping, cancel calls whose clients neither send nor read for so long");
   return &group;
 }
 
@@ -102,7 +105,7 @@ Action DefineServe(CLI::App& command) {
   command.add_option("--metrics-listen", options->metrics_listen, "A port for Prometheus")
       ->type_name("HOST:PORT");
   const auto flags = AllowVariables({&command, AddComputeFlags(command, options->engine),
-                                     AddLimitFlags(command, options->engine),
+                                     AddLimitFlags(command, *options),
                                      AddSecurityFlags(command, options->security)});
   return [options, flags] {
     PLUME_RETURN_IF_ERROR(CheckVariables(flags));

@@ -2,6 +2,7 @@
 
 #include <openssl/crypto.h>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "server/flag_names.h"
@@ -19,15 +20,25 @@ bool CallGuard::HasToken(const grpc::ServerContext& context) const {
          CRYPTO_memcmp(&given[kScheme.size()], token_.data(), token_.size()) == 0;
 }
 
+absl::Status CallGuard::CheckAndRun(const grpc::ServerContext& context,
+                                    absl::FunctionRef<absl::Status()> answer) {
+  if (!token_.empty() && !HasToken(context)) {
+    return absl::UnauthenticatedError(
+        "this server needs its token, as 'authorization: Bearer TOKEN' or with --token-file");
+  }
+  const absl::Cleanup leave = [this] { --calls_; };
+  if (++calls_ <= most_calls_) return answer();
+  return Concerning({"max_calls"}, absl::ResourceExhaustedError(
+                                       absl::StrCat("the server is busy with ", most_calls_,
+                                                    " calls and transfers; try again shortly")));
+}
+
 grpc::Status CallGuard::Pass(const char* method, const grpc::ServerContext& context,
-                             absl::FunctionRef<absl::Status()> answer) const {
+                             absl::FunctionRef<absl::Status()> answer) {
   const absl::Time started = absl::Now();
   metrics_.CallStarted();
-  absl::Status status = token_.empty() || HasToken(context)
-                            ? WithFlagNames(answer())
-                            : absl::UnauthenticatedError(
-                                  "this server needs its token, as 'authorization: Bearer TOKEN' "
-                                  "or with --token-file");
+  absl::Status status = WithFlagNames(CheckAndRun(context, answer));
+  if (absl::IsResourceExhausted(status)) stalls_.MakeRoom();
   if (absl::IsCancelled(status) && context.deadline() <= std::chrono::system_clock::now()) {
     status = absl::DeadlineExceededError("the deadline passed");
   }

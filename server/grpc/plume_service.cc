@@ -14,19 +14,18 @@ namespace plume {
 namespace {
 
 namespace protobuf = google::protobuf;
-using grpc::internal::MethodHandler;
-using Writer = grpc::ServerWriter<AnyResponse>;
+using Stream = grpc::ServerReaderWriter<protobuf::Message, protobuf::Message>;
 
 class GrpcCall final : public Call {
  public:
-  GrpcCall(const grpc::ServerContext& context, Writer& writer)
-      : context_(context), writer_(writer) {}
+  GrpcCall(CallGuard& guard, grpc::ServerContext& context, Stream& stream)
+      : guard_(guard), context_(context), stream_(stream) {}
 
   void Progress(size_t done, size_t total) override {
     AnyResponse response;
     response.set_sites_done(done);
     response.set_sites(total);
-    writer_.Write(response);
+    guard_.Write(context_, stream_, response).IgnoreError();
   }
 
   bool Cancelled() const override { return context_.IsCancelled(); }
@@ -38,63 +37,44 @@ class GrpcCall final : public Call {
       AnyResponse response;
       if (!std::exchange(described_, true)) *response.mutable_provenance() = *provenance;
       *response.mutable_result() = std::move(part);
-      return UnlessCancelled(!writer_.Write(response));
+      return guard_.Write(context_, stream_, response);
     });
   }
 
-  const grpc::ServerContext& context_;
-  Writer& writer_;
+  CallGuard& guard_;
+  grpc::ServerContext& context_;
+  Stream& stream_;
   bool described_ = false;
 };
 
-// These are the classes that gRPC's generated services are made of.
-MethodHandler* Streaming(const protobuf::MethodDescriptor& method, Engine& engine,
-                         const CallGuard& guard) {
-  const protobuf::Message* prototype =
-      protobuf::MessageFactory::generated_factory()->GetPrototype(method.input_type());
-  const auto answer = [&, prototype, name = std::string(method.name())](
-                          grpc::Service* /*service*/, grpc::ServerContext* context,
-                          const grpc::ByteBuffer* bytes, Writer* writer) {
-    return guard.Pass(name.c_str(), *context, [&] {
-      const std::unique_ptr<protobuf::Message> request(prototype->New());
-      // This frees the bytes, which would otherwise last as long as the call.
-      if (!grpc::SerializationTraits<protobuf::Message>::Deserialize(
-               const_cast<grpc::ByteBuffer*>(bytes), request.get())
-               .ok()) {
-        return absl::InternalError(absl::StrCat("the request is not a ", request->GetTypeName()));
-      }
-      GrpcCall call(*context, *writer);
-      return Handle(engine, *request, call);
-    });
-  };
-  return new grpc::internal::ServerStreamingHandler<grpc::Service, grpc::ByteBuffer, AnyResponse>(
-      answer, nullptr);
-}
-
-MethodHandler* Listing(Engine& engine, const CallGuard& guard) {
-  const auto answer = [&](grpc::Service* /*service*/, grpc::ServerContext* context,
-                          const v1::ListModelsRequest* /*request*/,
-                          v1::ListModelsResponse* response) {
-    return guard.Pass("ListModels", *context, [&] {
-      *response = ListModels(engine);
-      return absl::OkStatus();
-    });
-  };
-  return new grpc::internal::RpcMethodHandler<grpc::Service, v1::ListModelsRequest,
-                                              v1::ListModelsResponse>(answer, nullptr);
+absl::Status Answer(const protobuf::MethodDescriptor& method, Engine& engine, CallGuard& guard,
+                    grpc::ServerContext& context, Stream& stream) {
+  const std::unique_ptr<protobuf::Message> request(
+      protobuf::MessageFactory::generated_factory()->GetPrototype(method.input_type())->New());
+  PLUME_RETURN_IF_ERROR(guard.Read(context, stream, *request));
+  if (!method.server_streaming()) return guard.Write(context, stream, ListModels(engine));
+  GrpcCall call(guard, context, stream);
+  return Handle(engine, *request, call);
 }
 
 }  // namespace
 
-PlumeService::PlumeService(Engine& engine, const CallGuard& guard) {
-  using grpc::internal::RpcMethod;
+// These are the classes that gRPC's generated services are made of. On the wire every call is two
+// streams, and taking it so leaves the reading to the guard.
+PlumeService::PlumeService(Engine& engine, CallGuard& guard) {
+  using Handler =
+      grpc::internal::BidiStreamingHandler<grpc::Service, protobuf::Message, protobuf::Message>;
   for (int i = 0; i < PlumeApi().method_count(); ++i) {
     const protobuf::MethodDescriptor& method = *PlumeApi().method(i);
-    const bool streams = method.server_streaming();
-    AddMethod(new grpc::internal::RpcServiceMethod(
-        paths_.emplace_back(PathOf(method)).c_str(),
-        streams ? RpcMethod::SERVER_STREAMING : RpcMethod::NORMAL_RPC,
-        streams ? Streaming(method, engine, guard) : Listing(engine, guard)));
+    const auto answer = [&, name = std::string(method.name())](grpc::Service* /*service*/,
+                                                               grpc::ServerContext* context,
+                                                               Stream* stream) {
+      return guard.Pass(name.c_str(), *context,
+                        [&] { return Answer(method, engine, guard, *context, *stream); });
+    };
+    AddMethod(new grpc::internal::RpcServiceMethod(paths_.emplace_back(PathOf(method)).c_str(),
+                                                   grpc::internal::RpcMethod::BIDI_STREAMING,
+                                                   new Handler(answer, nullptr)));
   }
 }
 

@@ -15,7 +15,7 @@ namespace plume {
 class PlumeService final : public grpc::Service {
  public:
   // Both must outlive the service.
-  PlumeService(Engine& engine, const CallGuard& guard);
+  PlumeService(Engine& engine, CallGuard& guard);
 
  private:
   std::deque<std::string> paths_;  // gRPC keeps only pointers.

@@ -5,21 +5,27 @@
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
 
-#include <functional>
-#include <mutex>
+#include <chrono>
+#include <future>
 #include <utility>
 
 #include "absl/strings/numbers.h"
 #include "core/base/secret_file.h"
 #include "core/base/status.h"
 #include "core/tasks/catalogue.h"
+#include "grpc/health/v1/health.pb.h"
 #include "proto/api.h"
+#include "server/grpc/loss_alarm.h"
 #include "server/grpc/plume_service.h"
 #include "server/grpc/security.h"
 #include "server/tensors/inference_service.h"
 
 namespace plume {
 namespace {
+
+// Threads beyond those of the admitted calls: half for calls that are sending their requests or
+// reading their replies, and half to refuse the others and answer probes.
+constexpr size_t kSpareThreads = 128;
 
 // gRPC would take a missing port for 443, and wrap one that is too large.
 absl::Status CheckAddress(const std::string& address) {
@@ -51,42 +57,27 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> Build(
         absl::StrCat("cannot listen on ", address,
                      "; the port is taken, the host is not this one, or a TLS key does not fit"));
   }
-  server->GetHealthCheckService()->SetServingStatus(std::string(PlumeApi().full_name()), true);
+  // Naming the last also links its descriptor, which reflection would not find otherwise.
+  for (const std::string_view service :
+       {PlumeApi().full_name(),
+        std::string_view(inference::GRPCInferenceService::service_full_name()),
+        grpc::health::v1::HealthCheckRequest::descriptor()->file()->service(0)->full_name()}) {
+    server->GetHealthCheckService()->SetServingStatus(std::string(service), true);
+  }
   address = WithPort(address, port);
   return server;
 }
-
-// The engine may lose its device at any time, but only a listening server can act on that.
-class LossAlarm {
- public:
-  using Action = std::function<void(const absl::Status& why)>;
-
-  void Ring(const absl::Status& why) {
-    const std::scoped_lock lock(mutex_);
-    why_ = why;
-    if (action_) action_(why_);
-  }
-
-  void SetAction(Action action) {
-    const std::scoped_lock lock(mutex_);
-    action_ = std::move(action);
-    if (action_ && !why_.ok()) action_(why_);
-  }
-
- private:
-  std::mutex mutex_;
-  absl::Status why_;
-  Action action_;
-};
 
 }  // namespace
 
 // Each part uses those above it.
 struct Server::Parts {
-  Parts(std::unique_ptr<Metrics> observer, std::unique_ptr<Engine> started, std::string token)
+  Parts(std::unique_ptr<Metrics> observer, std::unique_ptr<Engine> started, std::string token,
+        const ServerOptions& options)
       : metrics(std::move(observer)),
         engine(std::move(started)),
-        guard(std::move(token), *metrics),
+        guard(std::move(token), options.engine.admission.max_calls + kSpareThreads / 2,
+              absl::Seconds(options.stall_seconds), *metrics),
         service(*engine, guard),
         tensors(*engine, guard) {}
 
@@ -116,7 +107,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
   EngineOptions watched = options.engine;
   watched.on_device_lost = [alarm](const absl::Status& why) { alarm->Ring(why); };
   PLUME_ASSIGN_OR_RETURN(auto engine, Engine::Start(watched, AllTasks(), metrics.get()));
-  auto parts = std::make_unique<Parts>(std::move(metrics), std::move(engine), std::move(token));
+  auto parts =
+      std::make_unique<Parts>(std::move(metrics), std::move(engine), std::move(token), options);
   parts->alarm = alarm;
   std::unique_ptr<Server> server(new Server(std::move(parts)));
   PLUME_RETURN_IF_ERROR(server->Listen(options, credentials));
@@ -143,10 +135,10 @@ absl::Status Server::Listen(const ServerOptions& options,
   builder.RegisterService(&parts_->service).RegisterService(&parts_->tensors);
   builder.SetMaxReceiveMessageSize(
       static_cast<int>(options.engine.call_limits.max_message_mib << 20U));
-  // A thread for each admitted call, and some to refuse the others and answer probes.
-  constexpr int kSpareThreads = 64;
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(
-      static_cast<int>(options.engine.admission.max_calls) + kSpareThreads));
+      static_cast<int>(options.engine.admission.max_calls + kSpareThreads)));
+  // A client whose machine has vanished closes nothing.
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
   // Clients ping during long calls, to notice a machine that has vanished.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 10'000);
   PLUME_ASSIGN_OR_RETURN(auto main, Build(builder, addresses_.service, credentials));
@@ -166,7 +158,10 @@ std::string Server::instruction_set() const { return parts_->engine->instruction
 Server::~Server() {
   parts_->alarm->SetAction(nullptr);
   parts_->SetNotReady();
-  parts_->engine->admission().Drain();
+  const auto drained =
+      std::async(std::launch::async, [this] { parts_->engine->admission().Drain(); });
+  while (drained.wait_for(std::chrono::seconds(1)) == std::future_status::timeout)
+    parts_->guard.stalls().MakeRoom();
   // The last replies need time to leave, but a health watch would stay for ever.
   const auto deadline = std::chrono::system_clock::now() + std::chrono::seconds(30);
   for (const auto& listener : parts_->listeners) listener->Shutdown(deadline);

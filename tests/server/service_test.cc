@@ -272,6 +272,13 @@ TEST(Server, HasStandardHealthAndReflection) {
   EXPECT_THAT(
       RawCall(service, "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", list_services),
       HasSubstr("plume.v1.PlumeService"));
+  EXPECT_EQ(
+      RawCall(service, "/grpc.health.v1.Health/Check", "\x0a\x1einference.GRPCInferenceService"),
+      serving);
+  const std::string describe_health = "\x22\x15grpc.health.v1.Health";
+  EXPECT_THAT(RawCall(service, "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
+                      describe_health),
+              HasSubstr("HealthCheckResponse"));
 }
 
 TEST(Server, RefusesAnAddressThatIsTakenOrMalformed) {
