@@ -73,7 +73,9 @@ BatchCall WithRetries(BatchCall call, absl::Duration patience) {
         answered(Reply::Failure(status));
       } else {
         give_up = std::min(give_up, absl::Now() + patience);
-        const bool passing = absl::IsUnavailable(status) || absl::IsResourceExhausted(status);
+        // A busy server cancels a call whose replies wait to be read.
+        const bool passing = absl::IsUnavailable(status) || absl::IsResourceExhausted(status) ||
+                             absl::IsCancelled(status);
         if (!passing || stop.stop_requested() || absl::Now() >= give_up) return status;
         Pause(pause, stop);
         pause = std::min(2 * pause, kLongestPause);

@@ -1,12 +1,11 @@
 #include "client/rpc/connection.h"
 
 #include <grpcpp/create_channel.h>
-#include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/security/credentials.h>
 #include <netdb.h>
 
 #include <algorithm>
-#include <future>
+#include <array>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
@@ -16,6 +15,7 @@
 #include "absl/strings/strip.h"
 #include "core/base/secret_file.h"
 #include "core/base/status.h"
+#include "grpc/health/v1/health.grpc.pb.h"
 
 namespace plume {
 namespace {
@@ -25,6 +25,11 @@ struct Addresses {
   std::vector<std::string> v4;
   std::vector<std::string> v6;
 };
+
+bool IsThisMachine(std::string_view address) {
+  return std::ranges::any_of(std::array{"127.", "0.0.0.0:", "[::1]", "[::]", "[::ffff:127."},
+                             [&](const char* start) { return address.starts_with(start); });
+}
 
 absl::StatusOr<Addresses> Resolve(std::string_view server) {
   const size_t colon = server.rfind(':');
@@ -87,6 +92,8 @@ absl::StatusOr<Connection> ConnectTo(const RemoteOptions& options) {
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 5'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  // gRPC would send even these to https_proxy, where they mean another machine.
+  if (std::ranges::all_of(chosen, IsThisMachine)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   // gRPC looks one name up again when a server goes away. A list it takes only as fixed addresses.
   std::string target = "dns:///" + servers.front();
   if (servers.size() > 1) {
@@ -100,23 +107,14 @@ absl::StatusOr<Connection> ConnectTo(const RemoteOptions& options) {
 }
 
 absl::Status CheckHealth(const Connection& connection) {
-  // The library has no header for this service. Its request is empty and its reply one field.
-  constexpr std::string_view kServing = "\x08\x01";
-  const grpc::Slice nothing;
-  const grpc::ByteBuffer request(&nothing, 1);
-  grpc::ByteBuffer response;
+  namespace health = grpc::health::v1;
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(5));
-  const auto ended = std::make_shared<std::promise<grpc::Status>>();
-  grpc::GenericStub(connection.channel)
-      .UnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &request, &response,
-                 [ended](const grpc::Status& status) { ended->set_value(status); });
-  const grpc::Status status = ended->get_future().get();
+  health::HealthCheckResponse response;
+  const grpc::Status status =
+      health::Health::NewStub(connection.channel)->Check(&context, {}, &response);
   if (!status.ok()) return absl::UnavailableError(status.error_message());
-  grpc::Slice reply;
-  if (response.DumpToSingleSlice(&reply).ok() && std::ranges::equal(reply, kServing)) {
-    return absl::OkStatus();
-  }
+  if (response.status() == health::HealthCheckResponse::SERVING) return absl::OkStatus();
   return absl::UnavailableError("the server is not ready");
 }
 

@@ -9,6 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "client/rpc/connection.h"
+#include "inference/open_inference.grpc.pb.h"
 #include "plume/v1/plume.grpc.pb.h"
 #include "server/grpc/security.h"
 #include "tests/support/checkpoint.h"
@@ -131,6 +132,56 @@ TEST_F(Operating, SigtermFinishesWhatWasAdmittedAndLogsNoSequence) {
   const Process::Ended ended = server.Wait();
   EXPECT_EQ(ended.status, 0);
   EXPECT_THAT(ended.err, Not(HasSubstr("MKTVRQGW")));
+}
+
+TEST_F(Operating, ACallerThatDoesNotReadLosesItsPlaceOnlyWhenItIsNeeded) {
+  Process& server = Serve("--max-calls 1 --stall-seconds 1");
+  HeldCall slow(server.Address());
+  absl::SleepFor(absl::Seconds(2));
+  EXPECT_EQ(slow.Finish(), HeldCall::kSequences);
+
+  HeldCall stuck(server.Address());
+  EXPECT_EQ(Run("plume embed one.fa --server " + server.Address()).status, 0);
+  EXPECT_EQ(stuck.Finish(), -1);
+
+  HeldCall last(server.Address());
+  server.Signal(SIGTERM);
+  EXPECT_EQ(Run("while plume health --server " + server.Address() + "; do :; done").status, 0);
+  EXPECT_EQ(server.Wait().status, 0);
+}
+
+TEST_F(Operating, ARequestWithoutTheTokenIsNotBuffered) {
+  WriteFile(folder_ / "token", "s3cret");
+  const auto peak_after = [&](size_t bytes) {
+    Process& server = Serve("--token-file token");
+    auto request = InferRequest("lincomb");
+    request.add_raw_input_contents(std::string(bytes, 'A'));
+    const Connection connection = Must(ConnectTo({server.Address()}));
+    grpc::ClientContext tensor_call, protein_call;
+    inference::ModelInferResponse response;
+    EXPECT_EQ(inference::GRPCInferenceService::NewStub(connection.channel)
+                  ->ModelInfer(&tensor_call, request, &response)
+                  .error_code(),
+              grpc::StatusCode::UNAUTHENTICATED);
+    v1::EmbedRequest proteins;
+    proteins.add_sequences(request.raw_input_contents(0));
+    EXPECT_THAT(Client(connection).Call(protein_call, proteins, [](const Reply& /*reply*/) {}),
+                FailsWith("needs its token"));
+    server.Signal(SIGTERM);
+    return server.Wait().peak_bytes;
+  };
+  const size_t idle = peak_after(1);
+  EXPECT_LT(peak_after(100'000'000), idle + 50'000'000);
+}
+
+TEST_F(Operating, LoopbackIsNotSentToAProxy) {
+  const std::string address = Serve("").Address();
+  // The server itself plays the proxy, and is none.
+  const std::string proxied = absl::StrCat("no_proxy= no_grpc_proxy= https_proxy=http://", address,
+                                           " plume health --server ");
+  EXPECT_EQ(Run(proxied + address).out, "ready\n");
+  EXPECT_EQ(Run(proxied + absl::StrReplaceAll(address, {{"127.0.0.1", "localhost"}})).out,
+            "ready\n");
 }
 
 TEST_F(Operating, CallLimitsHoldOnBothSidesAndTheClientAdapts) {

@@ -1,5 +1,6 @@
 """The installed package against a real server with the tiny model."""
 
+import socket
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -151,3 +152,22 @@ def test_log_probabilities_match_transformers_and_the_variant_scores(client):
     with_w, with_g = client.log_probabilities(sequence("masked").replace("<mask>", r) for r in "WG")
     np.testing.assert_allclose([with_w[2], with_g[2]], expected[[22, 6]], atol=1e-4)
     assert with_g[2] - with_w[2] == pytest.approx(client.score("KAWISQ", ["W3G"])["W3G"], abs=1e-5)
+
+
+def test_loopback_is_not_sent_to_a_proxy(monkeypatch):
+    with serve() as address:
+        # The server itself plays the proxy, and is none.
+        monkeypatch.setenv("https_proxy", f"http://{address}")
+        monkeypatch.setenv("no_proxy", "")
+        for name in (address, address.replace("127.0.0.1", "localhost")):
+            with plume.Client(name, timeout=20) as client:
+                assert client.models()[0].width == 48
+
+
+def test_a_server_that_never_answers_meets_the_deadline():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        client = plume.Client(f"127.0.0.1:{silent.getsockname()[1]}", timeout=0.2)
+        for call in (client.models, lambda: client.embed(["MKT"])):
+            with pytest.raises(grpc.RpcError) as raised:
+                call()
+            assert raised.value.code() == grpc.StatusCode.DEADLINE_EXCEEDED

@@ -1,4 +1,5 @@
 import random
+import re
 import time
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -20,6 +21,10 @@ Pick = Callable[[result_pb2.Result, Tensors], T]
 _SERVICE = "/plume.v1.PlumeService/"
 _PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.RESOURCE_EXHAUSTED)
 _SEQUENCES_PER_CALL = 256
+_THIS_MACHINE = re.compile(
+    r"(dns:(///)?|ipv[46]:)?(([\w-]+\.)*localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])(:|$)",
+    re.IGNORECASE,
+)
 
 
 class SequenceWarning(UserWarning):
@@ -60,7 +65,8 @@ class Client:
 
     For TLS, pass `credentials=grpc.ssl_channel_credentials(...)`. A server that is gone or busy is
     tried again until nothing has been answered for `retry_seconds`. Other failures of a whole call
-    raise grpc.RpcError.
+    raise grpc.RpcError, as does one that takes over `timeout` seconds. By default that is ten
+    minutes, plus a second for each byte sent, or a minute where each residue takes a pass.
     """
 
     def __init__(
@@ -71,8 +77,17 @@ class Client:
         token: str | None = None,
         credentials: grpc.ChannelCredentials | None = None,
         retry_seconds: float = 30,
+        timeout: float | None = None,
     ) -> None:
-        options = [("grpc.lb_policy_name", "round_robin"), ("grpc.max_reconnect_backoff_ms", 5000)]
+        options = [
+            ("grpc.lb_policy_name", "round_robin"),
+            ("grpc.max_reconnect_backoff_ms", 5000),
+            # Pings notice a machine that vanishes during a long call.
+            ("grpc.keepalive_time_ms", 30_000),
+            ("grpc.http2.max_pings_without_data", 0),
+            # gRPC would send even loopback to https_proxy, where it means another machine.
+            ("grpc.enable_http_proxy", int(not _THIS_MACHINE.match(address))),
+        ]
         self._channel = (
             grpc.secure_channel(address, credentials, options)
             if credentials
@@ -81,6 +96,7 @@ class Client:
         self._model = model
         self._metadata = (("authorization", f"Bearer {token.strip()}"),) if token else ()
         self._retry_seconds = retry_seconds
+        self._timeout = timeout
 
     def close(self) -> None:
         self._channel.close()
@@ -97,7 +113,8 @@ class Client:
             api.ListModelsRequest.SerializeToString,
             api.ListModelsResponse.FromString,
         )
-        return list(call(api.ListModelsRequest(), metadata=self._metadata).models)
+        timeout = 60 if self._timeout is None else self._timeout
+        return list(call(api.ListModelsRequest(), timeout, self._metadata).models)
 
     def embed(
         self,
@@ -218,7 +235,9 @@ class Client:
             type(request).SerializeToString,
             GetMessageClass(method.output_type).FromString,
         )
-        return call(request, metadata=self._metadata)
+        per_byte = 60 if method.name.startswith("Score") else 1
+        timeout = 600 + per_byte * request.ByteSize() if self._timeout is None else self._timeout
+        return call(request, timeout, self._metadata)
 
     def _run(
         self, request: Any, sequences: Iterable[str], long: Long | None, pick: Pick[T]
