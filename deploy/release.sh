@@ -24,12 +24,26 @@ done
 for file in "${files[@]}"; do install -D -m 644 "$prefix/$file" "$stage/plume/$file"; done
 
 # Conda keeps a record of each package, and its licence texts where it unpacked it.
-field() { grep -o -m 1 "\"$1\": *\"[^\"]*" "$record" | sed 's/.*"//'; }
-records=("$prefix"/conda-meta/*.json)
-printf '"%s"\n' "${files[@]}" | grep -lFf - "${records[@]}" | while read -r record; do
+field() { grep -o -m 1 "\"$1\": *\"[^\"]*" "$2" | sed 's/.*"//'; }
+texts_of() { echo "$(field extracted_package_dir "$1")/info/licenses"; }
+records=$prefix/conda-meta
+# Headers alone, which are compiled in.
+compiled=("$records"/{cli11,eigen,highfive,indicators,nlohmann_json}-[0-9]*.json)
+mapfile -t shipped < <(printf '"%s"\n' "${files[@]}" | grep -lFf - "$records"/*.json)
+
+for record in "${compiled[@]}" "${shipped[@]}"; do
   package=$(basename "$record" .json)
-  texts=$(field extracted_package_dir)/info/licenses
-  printf '%s\t%s\n' "$package" "$(field license)" >>"$stage/plume/licenses/packages.tsv"
-  if [[ -d $texts ]]; then cp -rL "$texts" "$stage/plume/licenses/$package"; fi
+  printf '%s\t%s\n' "$package" "$(field license "$record")" >>"$stage/plume/licenses/packages.tsv"
+  # Some packages leave their texts to a sibling. Any other that has none fails the release.
+  case $package in
+    libfreetype*) texts=("$(texts_of "$records"/freetype-[0-9]*.json)/docs/FTL.TXT") ;;
+    libgcc-* | libstdcxx-* | libgomp-*)
+      texts=("$prefix/share/licenses/gcc-libs/RUNTIME.LIBRARY.EXCEPTION"
+        "$(texts_of "$records"/binutils-[0-9]*.json)/COPYING3")
+      ;;
+    *) texts=("$(texts_of "$record")"/*) ;;
+  esac
+  mkdir "$stage/plume/licenses/$package"
+  cp -rL "${texts[@]}" "$stage/plume/licenses/$package"
 done
 tar -C "$stage" --owner=0 --group=0 --sort=name -czf "$archive" plume
