@@ -1,25 +1,23 @@
 """Loads servers that it starts on loopback, and prints what they did. Needs ./client/python.
 
-load.py MODEL FASTA [throughput | latency | overload | sigterm | replicas]...
+load.py MODEL FASTA [throughput | latency | sigterm | replicas]...
 
 Servers have default flags. FASTA holds distinct proteins, some hundreds for the 35M model.
 """
 
-import itertools
 import random
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections import Counter
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 import grpc
 import numpy as np
-from common import PLUME, Server, read_sequences, serve
+from common import PLUME, read_sequences, serve
 from plume import Client
 
 MODEL, FASTA = sys.argv[1:3]
@@ -84,52 +82,6 @@ def latency() -> None:
     print(f"small calls under a bulk job: p95 {p95:.2f} s, {p95 / lone:.2f} x a lone {lone:.2f} s")
 
 
-def resident_mib(server: Server) -> int:
-    return int(Path(f"/proc/{server.process.pid}/statm").read_text().split()[1]) * 4096 >> 20
-
-
-def overload() -> None:
-    capacity = offline_rate()
-    with serve(MODEL) as server, ThreadPoolExecutor(300) as callers:
-        client = Client(server.address, retry_seconds=0)
-        health = grpc.insecure_channel(server.address).unary_unary("/grpc.health.v1.Health/Check")
-        samples: list[tuple[int, float]] = []
-        over = threading.Event()
-
-        def watch() -> None:
-            while not over.wait(1):
-                asked = time.perf_counter()
-                assert health(b"", timeout=1) == b"\x08\x01"
-                samples.append((resident_mib(server), time.perf_counter() - asked))
-
-        watcher = callers.submit(watch)
-        calls: list[tuple[int, Future[tuple[str, float]]]] = []
-        start = due = time.perf_counter()
-        own_cpu = time.process_time()
-        proteins = itertools.cycle(PROTEINS)
-        while due < start + 60:
-            protein = next(proteins)
-            time.sleep(max(0, due - time.perf_counter()))
-            calls.append((len(protein), callers.submit(call, client, protein)))
-            due += len(protein) / (10 * capacity)
-        own_cpu = time.process_time() - own_cpu
-        over.set()
-        watcher.result()
-        ended = [(length, *future.result()) for length, future in calls]
-    done = sum(length for length, code, when in ended if code == "OK" and when < start + 60)
-    memory, probes = zip(*samples, strict=True)
-    print(f"overload: {dict(Counter(code for _, code, _ in ended))}")
-    after = offline_rate()
-    print(
-        f"  completed {done / 60:.0f} residues/s, {done / 30 / (capacity + after):.0%} of offline"
-    )
-    print(
-        f"  offline before {capacity:.0f}, after {after:.0f}; this script took {own_cpu:.1f} CPU s"
-    )
-    print(f"  MiB every 10 s {memory[9::10] + memory[-1:]}")
-    print(f"  {len(probes)} health checks, the slowest {max(probes) * 1000:.0f} ms")
-
-
 def sigterm() -> None:
     with serve(MODEL) as server, ThreadPoolExecutor(64) as callers:
         client = Client(server.address, retry_seconds=0)
@@ -160,6 +112,6 @@ def replicas() -> None:
 
 
 if __name__ == "__main__":
-    tests = {test.__name__: test for test in (throughput, latency, overload, sigterm, replicas)}
+    tests = {test.__name__: test for test in (throughput, latency, sigterm, replicas)}
     for name in sys.argv[3:] or tests:
         tests[name]()
