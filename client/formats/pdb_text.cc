@@ -55,6 +55,11 @@ bool IsAtom(std::string_view line) {
   return absl::StartsWithIgnoreCase(line, "ATOM") || absl::StartsWithIgnoreCase(line, "HETATM");
 }
 
+bool IsDisplacedAtom(std::string_view line) {
+  return line.size() > kCoordinates[2].last && !absl::ascii_isalpha(line[0]) && line[0] != '#' &&
+         absl::StrContains(line.substr(0, kAtom.last), "ATOM  ");
+}
+
 // Counts the frames that follow the first, and refuses a structure with other atoms.
 class Frames {
  public:
@@ -186,6 +191,10 @@ absl::StatusOr<StandardPdb> Standardise(std::string_view text) {
     PLUME_ASSIGN_OR_RETURN(const bool in_first, frames.Add(line, ++number));
     if (!in_first) continue;
     first_model_bytes += line.size() + 1;
+    if (IsDisplacedAtom(line)) {
+      return InvalidArgument("line ", number,
+                             " has something before its ATOM, which must start in column 1");
+    }
     if (!IsAtom(line)) continue;
     PLUME_RETURN_IF_ERROR(CheckCoordinates(line, number));
     dialect.Learn(line);

@@ -186,6 +186,11 @@ TEST(StructureFile, ACoordinateThatIsNoNumberIsRefused) {
   }
 }
 
+TEST(StructureFile, AnIndentedAtomIsNotSkipped) {
+  EXPECT_THAT(Read(Strand({"GLY"}) + " " + Strand({"ALA"}, 'A', 2)),
+              FailsWith("line 4 has something before"));
+}
+
 TEST(StructureFile, MmcifNeedsOnlyNamesNumbersAndCoordinates) {
   std::string text = "data_x\nloop_\n";
   for (const char* field : {"label_atom_id", "label_comp_id", "auth_asym_id", "auth_seq_id",
