@@ -2,8 +2,8 @@
 
 cd tests/measure && python -m stress MODEL FASTA [overload | interruptions | limits | growth]...
 
-It needs ./client/python, openpyxl and GNU time. MODEL and FASTA are for `overload`; the rest use the tiny models. The
-full disk is a small tmpfs, which takes root or user namespaces.
+It needs ./client/python, openpyxl and GNU time. MODEL and FASTA are for `overload`; the rest use
+the tiny models. The full disk is a small tmpfs, which takes root or user namespaces.
 """
 
 import sys

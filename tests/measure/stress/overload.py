@@ -1,6 +1,7 @@
 """Ten times a server's capacity, from callers of whom some vanish and some never read.
 
-Capacity is measured between the rounds, on a second server, since a machine's speed drifts.
+A machine's speed drifts, so after each round the server is frozen with its queue full while a
+second one measures the capacity.
 """
 
 import itertools
@@ -23,9 +24,9 @@ from common import Server, read_sequences, serve
 from plume.v1 import plume_pb2 as api
 from plume.v1 import variants_pb2
 
-ROUNDS = int(os.environ.get("ROUNDS", "10"))
-ROUND_SECONDS = 60
-CAPACITY_SECONDS = 15
+ROUNDS = int(os.environ.get("ROUNDS", "20"))
+ROUND_SECONDS = 30
+CAPACITY_SECONDS = 5
 CALLERS = 200
 SERVICE = "/plume.v1.PlumeService/"
 
@@ -97,35 +98,33 @@ class Load:
         with ThreadPoolExecutor(12) as callers:
             return self.rate_during(lambda: list(callers.map(keep_calling, range(12))))
 
-    def offer(self, rate: float, each_second: Callable[[], None]) -> None:
-        """For one round, and then until the server has caught up."""
-        with ThreadPoolExecutor(CALLERS) as callers:
-            start = due = tick = time.perf_counter()
-            while due < start + ROUND_SECONDS:
-                time.sleep(max(0, due - time.perf_counter()))
-                method, request, residues = next(self.calls)
-                callers.submit(self.call, method, request, residues)
-                due += residues / rate
-                if due > tick:
-                    tick += 1
-                    each_second()
+    def offer(
+        self, rate: float, callers: ThreadPoolExecutor, each_second: Callable[[], None]
+    ) -> None:
+        start = due = tick = time.perf_counter()
+        while due < start + ROUND_SECONDS:
+            time.sleep(max(0, due - time.perf_counter()))
+            method, request, residues = next(self.calls)
+            callers.submit(self.call, method, request, residues)
+            due += residues / rate
+            if due > tick:
+                tick += 1
+                each_second()
 
 
 def misbehave(address: str, fasta: str) -> None:
-    """A process that keeps trying to start calls with large replies, and reads none."""
-    request = api.EmbedRequest(
-        sequences=[read_sequences(fasta)[0][:20]] * 12, pooling="POOLING_NONE", layers=range(7)
-    )
-    options = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1024)]
+    """A process that makes two calls a second, and reads no reply."""
+    # With so small a window, any reply waits for its reader.
+    options = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 64)]
     channel = grpc.insecure_channel(address, options)
     held: list[Any] = []
-    while True:
-        held.append(channel.unary_stream(SERVICE + "Embed")(request.SerializeToString()))
-        time.sleep(random.uniform(0, 0.4))
+    for method, request, _ in itertools.cycle(mixed_calls(read_sequences(fasta))):
+        held.append(channel.unary_stream(method)(request))
+        time.sleep(random.uniform(0, 1))
 
 
 class Misbehavers:
-    """Every 20 s a new one starts, and the last is in turn killed or frozen."""
+    """Every 30 s a new one starts, and the last is in turn killed or frozen."""
 
     def __init__(self, address: str, fasta: str) -> None:
         self.command = [sys.executable, "-m", "stress.overload", address, fasta]
@@ -133,7 +132,7 @@ class Misbehavers:
         self.seconds = itertools.count()
 
     def tick(self) -> None:
-        if next(self.seconds) % 20 == 0:
+        if next(self.seconds) % 30 == 0:
             self.stop_last()
             self.started.append(subprocess.Popen(self.command))
 
@@ -154,7 +153,7 @@ def overload(model: str, fasta: str, _: Path) -> list[str]:
     memory: list[int] = []
     probes: list[float] = []
     kept: list[float] = []
-    with serve(model) as server, serve(model) as second:
+    with serve(model) as server, serve(model) as second, ThreadPoolExecutor(CALLERS) as callers:
         load, calm = Load(server, proteins), Load(second, proteins)
         others = Misbehavers(server.address, fasta)
         health = grpc.insecure_channel(server.address).unary_unary("/grpc.health.v1.Health/Check")
@@ -166,16 +165,23 @@ def overload(model: str, fasta: str, _: Path) -> list[str]:
             probes.append(time.perf_counter() - asked)
             memory[-1] = max(memory[-1], resident_mib(server))
 
+        def one_round() -> None:
+            memory.append(0)
+            load.offer(10 * capacities[-1], callers, each_second)
+
         capacities = [calm.capacity()]
         try:
+            one_round()  # Fills the queue.
             for _round in range(ROUNDS):
-                memory.append(0)
-                rate = load.rate_during(lambda: load.offer(10 * capacities[-1], each_second))
-                others.stop_last()
+                rate = load.rate_during(one_round)
+                server.process.send_signal(signal.SIGSTOP)
                 capacities.append(calm.capacity())
+                server.process.send_signal(signal.SIGCONT)
                 kept.append(2 * rate / sum(capacities[-2:]))
         finally:
+            server.process.send_signal(signal.SIGCONT)
             others.close()
+        callers.shutdown()
         time.sleep(2)
         stuck = metric(server, "plume_calls_in_progress")
         cancelled = metric(server, 'plume_calls_total{code="CANCELLED"')
