@@ -11,7 +11,7 @@
 #include "core/base/status.h"
 #include "core/base/stop_signals.h"
 #include "server/grpc/security.h"
-#include "server/grpc/server.h"
+#include "server/server.h"
 
 namespace plume {
 namespace {

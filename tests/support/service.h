@@ -6,7 +6,7 @@
 
 #include "client/rpc/client.h"
 #include "inference/open_inference.pb.h"
-#include "server/grpc/server.h"
+#include "server/server.h"
 #include "tests/support/support.h"
 
 namespace plume {

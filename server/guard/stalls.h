@@ -1,9 +1,8 @@
 #pragma once
 
-#include <grpcpp/server_context.h>
-
-#include <map>
+#include <list>
 #include <mutex>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "absl/time/time.h"
@@ -16,8 +15,9 @@ class Stalls {
  public:
   explicit Stalls(absl::Duration patience) : patience_(patience) {}
 
-  // Runs a read or a write of this call, and returns its result.
-  bool During(grpc::ServerContext& context, absl::FunctionRef<bool()> transfer);
+  // Runs a read or a write, and returns its result. `cancel` may be called
+  // meanwhile, from another thread.
+  bool During(absl::FunctionRef<bool()> transfer, absl::FunctionRef<void()> cancel);
 
   // Cancels those that have waited too long over one message.
   void MakeRoom();
@@ -25,7 +25,7 @@ class Stalls {
  private:
   const absl::Duration patience_;
   std::mutex mutex_;
-  std::map<grpc::ServerContext*, absl::Time> since_;
+  std::list<std::pair<absl::Time, absl::FunctionRef<void()>>> transfers_;
 };
 
 }  // namespace plume

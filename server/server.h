@@ -10,7 +10,7 @@
 
 namespace plume {
 
-// A running server: an engine, and the gRPC services with health and reflection.
+// A running server: an engine, and the transports that lead to it.
 class Server {
  public:
   // HOST:PORT, with the port that was picked if 0 was asked for. Empty where nothing listens.

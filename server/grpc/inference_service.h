@@ -1,12 +1,8 @@
 #pragma once
 
-#include <atomic>
-#include <string>
-#include <vector>
-
 #include "inference/open_inference.grpc.pb.h"
 #include "server/grpc/call_guard.h"
-#include "server/tensors/tensor_model.h"
+#include "server/tensors/inference_protocol.h"
 
 namespace plume {
 
@@ -17,12 +13,11 @@ using InferenceBase = inference::GRPCInferenceService::WithStreamedUnaryMethod_S
             inference::GRPCInferenceService::WithStreamedUnaryMethod_ModelInfer<
                 inference::GRPCInferenceService::Service>>>>;
 
-// The Open Inference Protocol, for the protein models and the tensor operations.
+// The Open Inference Protocol over gRPC.
 class InferenceService final : public InferenceBase {
  public:
-  InferenceService(Engine& engine, CallGuard& guard);
-
-  void SetNotReady() { ready_ = false; }
+  InferenceService(const InferenceProtocol& protocol, CallGuard& guard)
+      : protocol_(protocol), guard_(guard) {}
 
   grpc::Status ServerLive(grpc::ServerContext* context, const inference::ServerLiveRequest* request,
                           inference::ServerLiveResponse* response) override;
@@ -49,13 +44,8 @@ class InferenceService final : public InferenceBase {
           stream) override;
 
  private:
-  absl::StatusOr<const TensorModel*> Find(const std::string& name,
-                                          const std::string& version) const;
-
-  std::vector<TensorModel> models_;
-  size_t max_reply_mib_;
+  const InferenceProtocol& protocol_;
   CallGuard& guard_;
-  std::atomic<bool> ready_ = true;
 };
 
 }  // namespace plume
