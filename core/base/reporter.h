@@ -16,6 +16,8 @@ struct Reporter {
   // A stage ends when `done` reaches `total`.
   std::function<void(std::string_view unit, double done, double total)> progress =
       [](std::string_view /*unit*/, double /*done*/, double /*total*/) {};
+  // Not OK once the user wants the work to stop.
+  std::function<absl::Status()> still_waiting = [] { return absl::OkStatus(); };
 };
 
 }  // namespace plume

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -23,12 +24,17 @@ namespace {
 
 class Transfer {
  public:
+  using Progress = std::function<void(int64_t done, int64_t total)>;
+
   explicit Transfer(const HttpRequest& request) : url_(request.url), reporter_(request.reporter) {
     Set(CURLOPT_URL, url_.c_str());
     Set(CURLOPT_PROTOCOLS_STR, "http,https");
     Set(CURLOPT_USERAGENT, "plume");
     Set(CURLOPT_ERRORBUFFER, error_);
     Set(CURLOPT_NOSIGNAL, 1L);
+    Set(CURLOPT_NOPROGRESS, 0L);
+    Set(CURLOPT_XFERINFOFUNCTION, &Transfer::Report);
+    Set(CURLOPT_XFERINFODATA, this);
     Set(CURLOPT_CONNECTTIMEOUT, 30L);
     Set(CURLOPT_LOW_SPEED_LIMIT, 1L);
     Set(CURLOPT_LOW_SPEED_TIME, 300L);
@@ -63,12 +69,14 @@ class Transfer {
     return static_cast<int>(code);
   }
 
-  absl::Status Perform() {
+  absl::Status Perform(Progress progress = nullptr) {
+    progress_ = std::move(progress);
     CURLcode result = curl_easy_perform(curl());
     for (int tries = 1; ReplyCode() == kTooManyRequests; ++tries) {
       PLUME_RETURN_IF_ERROR(BackOff(tries));
       result = curl_easy_perform(curl());
     }
+    PLUME_RETURN_IF_ERROR(reporter_.still_waiting());
     if (result == CURLE_OK) return absl::OkStatus();
     const std::string message =
         absl::StrCat(url_, ": ", error_[0] != '\0' ? error_ : curl_easy_strerror(result));
@@ -79,6 +87,14 @@ class Transfer {
 
  private:
   static constexpr int kTooManyRequests = 429;
+
+  // libcurl calls it at least once a second, and stops unless it returns 0.
+  static int Report(void* transfer, curl_off_t total, curl_off_t done, curl_off_t /*upload*/,
+                    curl_off_t /*uploaded*/) {
+    const Transfer& self = *static_cast<Transfer*>(transfer);
+    if (self.progress_ && total > 0) self.progress_(done, total);
+    return self.reporter_.still_waiting().ok() ? 0 : 1;
+  }
 
   // The hub sends `RateLimit: "resolvers";r=0;t=55` when no request is left for 55 seconds.
   std::optional<int64_t> SecondsAskedFor() const {
@@ -107,12 +123,15 @@ class Transfer {
     }
     reporter_.say(absl::StrCat(refusal, "; waiting ", seconds, " s"));
     // The headers round down.
-    absl::SleepFor(absl::Seconds(seconds > 0 ? seconds + 1 : 0));
-    return absl::OkStatus();
+    const absl::Time end = absl::Now() + absl::Seconds(seconds > 0 ? seconds + 1 : 0);
+    while (absl::Now() < end && reporter_.still_waiting().ok())
+      absl::SleepFor(absl::Milliseconds(100));
+    return reporter_.still_waiting();
   }
 
   std::string url_;
   Reporter reporter_;
+  Progress progress_;
   char error_[CURL_ERROR_SIZE] = {};
   std::unique_ptr<CURL, void (*)(CURL*)> curl_ = {curl_easy_init(), curl_easy_cleanup};
 };
@@ -143,23 +162,13 @@ absl::Status HttpResume(const HttpRequest& request, const std::filesystem::path&
   if (output == nullptr) return absl::ErrnoToStatus(errno, "cannot write " + file.string());
   const curl_off_t have = ftello(output.get());
 
-  auto report = [&](curl_off_t total, curl_off_t done) {
-    if (total > 0) progress(have + done, have + total);
-  };
-  const curl_xferinfo_callback forward = [](void* target, curl_off_t total, curl_off_t done,
-                                            curl_off_t /*upload*/, curl_off_t /*uploaded*/) {
-    (*static_cast<decltype(report)*>(target))(total, done);
-    return 0;
-  };
   Transfer transfer(request);
   transfer.Set(CURLOPT_FOLLOWLOCATION, 1L);
   transfer.Set(CURLOPT_FAILONERROR, 1L);
   transfer.Set(CURLOPT_RESUME_FROM_LARGE, have);
   transfer.Set(CURLOPT_WRITEDATA, output.get());
-  transfer.Set(CURLOPT_NOPROGRESS, 0L);
-  transfer.Set(CURLOPT_XFERINFOFUNCTION, forward);
-  transfer.Set(CURLOPT_XFERINFODATA, &report);
-  PLUME_RETURN_IF_ERROR(transfer.Perform());
+  PLUME_RETURN_IF_ERROR(
+      transfer.Perform([&](int64_t done, int64_t total) { progress(have + done, have + total); }));
   if (std::fflush(output.get()) != 0 || fsync(fileno(output.get())) != 0) {
     return absl::ErrnoToStatus(errno, "cannot write " + file.string());
   }

@@ -14,7 +14,7 @@ namespace plume {
 struct HttpRequest {
   std::string url;
   std::string bearer_token;  // Not passed on when a redirect leads to another host.
-  Reporter reporter;         // Hears of each wait for a server that is busy.
+  Reporter reporter;  // Hears of each wait for a server that is busy, and may stop a transfer.
 };
 
 struct HttpReply {

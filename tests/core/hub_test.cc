@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "core/base/status.h"
+#include "core/base/still_waiting.h"
 #include "core/model/load_transformer.h"
 #include "tests/support/support.h"
 
@@ -243,6 +244,18 @@ TEST_F(Hub, WaitsAsLongAsItIsTold) {
   EXPECT_THAT(Find(), FailsWith("try again in 7000 s"));
   limit_headers_ = {{"RateLimit", R"("resolvers";r=5;t=7000)"}, {"Retry-After", "9000"}};
   EXPECT_THAT(Find(), FailsWith("try again in 9000 s"));
+}
+
+TEST_F(Hub, StopsWaitingAndDownloadingWhenItIsToldTo) {
+  bool stop = true;
+  options_.reporter.still_waiting = [&] { return UnlessCancelled(stop); };
+  EXPECT_TRUE(absl::IsCancelled(Find().status()));
+
+  stop = false;
+  options_.reporter.say = [&](std::string_view /*waiting*/) { stop = true; };
+  limit_headers_ = {{"Retry-After", "500"}};
+  hub_refusals_ = 1;
+  EXPECT_TRUE(absl::IsCancelled(Find().status()));
 }
 
 TEST_F(Hub, NeedsNeitherLinksNorLocks) {
