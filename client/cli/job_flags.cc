@@ -1,6 +1,6 @@
 #include "client/cli/job_flags.h"
 
-#include "client/cli/engine_flags.h"
+#include "client/flags/engine_flags.h"
 #include "client/rpc/client.h"
 #include "client/rpc/local_service.h"
 #include "core/base/status.h"

@@ -80,15 +80,12 @@ class Scores final : public Output {
   }
 
   absl::Status Draw(const RecordInfo& record, const Reply& reply) const {
-    std::vector<ScoredSubstitution> singles;
+    std::vector<NamedScore> scores;
     for (const v1::VariantScore& scored : reply.result.variant_scores()) {
-      const auto parts = ParseNotation(scored.variant());
-      if (scored.has_error() || !parts.ok() || parts->size() != 1) continue;
-      const auto [number, from, to] = parts->front();
-      singles.push_back({static_cast<size_t>(number - options_.offset), to, scored.score()});
+      if (!scored.has_error()) scores.push_back({scored.variant(), scored.score()});
     }
     return WriteVariantPicture(options_.png, absl::StrCat(record.key, "  (", options_.method, ")"),
-                               reply.result.residues(), options_.offset, singles);
+                               reply.result.residues(), options_.offset, scores);
   }
 
   Table table_;

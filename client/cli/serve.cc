@@ -7,7 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
-#include "client/cli/engine_flags.h"
+#include "client/flags/engine_flags.h"
 #include "core/base/status.h"
 #include "core/base/stop_signals.h"
 #include "server/grpc/security.h"

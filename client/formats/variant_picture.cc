@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "client/formats/canvas.h"
+#include "core/tasks/variants/notation.h"
 
 namespace plume {
 namespace {
@@ -58,12 +59,14 @@ void DrawScale(Canvas& canvas, int left, float reach) {
 
 absl::Status WriteVariantPicture(const std::filesystem::path& path, const std::string& title,
                                  std::string_view wild_type, int64_t offset,
-                                 std::span<const ScoredSubstitution> scores) {
+                                 std::span<const NamedScore> scores) {
   const size_t length = wild_type.size();
   std::vector<std::vector<float>> rows(kRows.size(), std::vector<float>(length, NAN));
   float reach = 2;
-  for (const auto& [position, to, score] : scores) {
-    rows.at(kRows.find(to)).at(position) = score;
+  for (const auto& [variant, score] : scores) {
+    const auto parts = ParseNotation(variant);
+    if (!parts.ok() || parts->size() != 1) continue;
+    rows.at(kRows.find(parts->front().to)).at(parts->front().number - offset) = score;
     reach = std::max(reach, 2 * std::ceil(std::abs(score) / 2));
   }
   for (size_t position = 0; position < length; ++position) {

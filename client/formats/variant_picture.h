@@ -10,15 +10,15 @@
 
 namespace plume {
 
-struct ScoredSubstitution {
-  size_t position;  // From 0.
-  char to;
+struct NamedScore {
+  std::string variant;
   float score;
 };
 
-// Draws a heat map with a column for each residue, numbered from `offset`, as a PNG.
+// Draws a heat map with a column for each residue, numbered from `offset`, as a PNG. Only
+// single substitutions are shown.
 absl::Status WriteVariantPicture(const std::filesystem::path& path, const std::string& title,
                                  std::string_view wild_type, int64_t offset,
-                                 std::span<const ScoredSubstitution> scores);
+                                 std::span<const NamedScore> scores);
 
 }  // namespace plume

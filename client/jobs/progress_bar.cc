@@ -19,11 +19,16 @@ namespace plume {
 namespace option = indicators::option;
 
 ProgressBar::ProgressBar(std::string unit, double total, double done)
-    : unit_(std::move(unit)), total_(total), done_at_start_(done) {
+    : unit_(std::move(unit)), screen_(std::cerr), total_(total), done_at_start_(done) {
   if (isatty(STDERR_FILENO) == 0) return;
-  bar_ = std::make_unique<indicators::ProgressBar>(option::Stream{std::cerr});
+  bar_ = std::make_unique<indicators::ProgressBar>(option::Stream{screen_});
   Update(done);
 }
+
+ProgressBar::ProgressBar(std::string unit, std::ostream& screen)
+    : unit_(std::move(unit)),
+      screen_(screen),
+      bar_(std::make_unique<indicators::ProgressBar>(option::Stream{screen})) {}
 
 ProgressBar::~ProgressBar() { Hide(); }
 
@@ -59,7 +64,7 @@ void ProgressBar::Restart(double done) {
 }
 
 void ProgressBar::Hide() {
-  if (std::exchange(drawn_, {}) != Clock::time_point()) std::cerr << "\r\033[K" << std::flush;
+  if (std::exchange(drawn_, {}) != Clock::time_point()) screen_ << "\r\033[K" << std::flush;
 }
 
 Reporter TerminalReporter() {

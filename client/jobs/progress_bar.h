@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <iosfwd>
 #include <memory>
 #include <string>
 
@@ -18,6 +19,8 @@ class ProgressBar {
  public:
   // `total` is 0 when unknown. `done` is work from an earlier run, which the rate leaves out.
   ProgressBar(std::string unit, double total, double done = 0);
+  // Draws on `screen`, whatever it is.
+  ProgressBar(std::string unit, std::ostream& screen);
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
@@ -37,8 +40,9 @@ class ProgressBar {
   using Clock = std::chrono::steady_clock;
 
   std::string unit_;
-  double total_;
-  double done_at_start_;
+  std::ostream& screen_;
+  double total_ = 0;
+  double done_at_start_ = 0;
   Clock::time_point started_ = Clock::now();
   Clock::time_point drawn_;  // The epoch while hidden.
   std::unique_ptr<indicators::ProgressBar> bar_;

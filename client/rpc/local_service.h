@@ -13,6 +13,8 @@ class LocalService final : public Service {
  public:
   explicit LocalService(std::unique_ptr<Engine> engine) : engine_(std::move(engine)) {}
 
+  Engine& engine() const { return *engine_; }
+
   size_t replicas() const override { return 1; }
   absl::StatusOr<v1::ListModelsResponse> ListModels() const override;
   absl::Status Call(const google::protobuf::Message& request, OnReply on_reply,

@@ -113,7 +113,8 @@ Eigen::VectorXd ContactGradient(std::span<const ContactExamples> examples, const
       });
 }
 
-ContactHead FitContactHead(std::span<const ContactExamples> examples, double l1, ThreadPool& pool) {
+ContactHead FitContactHead(std::span<const ContactExamples> examples, double l1, ThreadPool& pool,
+                           StillWaiting still_waiting) {
   constexpr int kMostSteps = 100;
   double touching = 0;
   double all = 0;
@@ -124,7 +125,7 @@ ContactHead FitContactHead(std::span<const ContactExamples> examples, double l1,
   ContactHead head = {std::vector<float>(examples[0].features.rows()),
                       static_cast<float>(std::log(touching / (all - touching)))};
   double objective = Objective(examples, head, l1, pool);
-  for (int step = 0; step < kMostSteps; ++step) {
+  for (int step = 0; step < kMostSteps && still_waiting().ok(); ++step) {
     const Eigen::VectorXd gradient = ContactGradient(examples, head, pool);
     std::vector<size_t> active;
     for (size_t c = 0; c < head.weights.size(); ++c) {

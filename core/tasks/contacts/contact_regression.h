@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/base/matrix.h"
+#include "core/base/still_waiting.h"
 #include "core/base/thread_pool.h"
 #include "core/model/contact_head.h"
 
@@ -22,7 +23,9 @@ Eigen::VectorXd ContactGradient(std::span<const ContactExamples> examples, const
                                 ThreadPool& pool);
 
 // Minimises that sum plus `l1` times the sum of |weight|, by proximal Newton steps. There must be
-// pairs of both kinds. The result does not depend on the number of threads.
-ContactHead FitContactHead(std::span<const ContactExamples> examples, double l1, ThreadPool& pool);
+// pairs of both kinds. The result does not depend on the number of threads. It is
+// unfinished if `still_waiting` fails.
+ContactHead FitContactHead(std::span<const ContactExamples> examples, double l1, ThreadPool& pool,
+                           StillWaiting still_waiting = AlwaysWaiting);
 
 }  // namespace plume

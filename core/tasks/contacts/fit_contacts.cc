@@ -59,7 +59,7 @@ class ExampleJob {
 
 absl::StatusOr<std::vector<ContactExamples>> Extract(Engine& engine, const LoadedModel& model,
                                                      std::span<const TrainingChain> chains,
-                                                     double share) {
+                                                     double share, const Reporter& reporter) {
   std::vector<ContactExamples> examples;
   std::mt19937_64 random(0);
   const auto plan = [&](size_t i) -> absl::StatusOr<ExampleJob> {
@@ -70,12 +70,12 @@ absl::StatusOr<std::vector<ContactExamples>> Extract(Engine& engine, const Loade
   const auto keep = [&](absl::StatusOr<ExampleJob> job) {
     PLUME_RETURN_IF_ERROR(At(chains[examples.size()].place, job.status()));
     examples.push_back(std::move(*job).Finish());
-    engine.options().reporter.progress("chains", examples.size(), chains.size());
+    reporter.progress("chains", examples.size(), chains.size());
     return absl::OkStatus();
   };
-  engine.options().reporter.progress("chains", 0, chains.size());
+  reporter.progress("chains", 0, chains.size());
   PLUME_RETURN_IF_ERROR(Pipeline<ExampleJob>(engine.scheduler(), *model.encoder)
-                            .Run(chains.size(), plan, keep, AlwaysWaiting));
+                            .Run(chains.size(), plan, keep, reporter.still_waiting));
   return examples;
 }
 
@@ -98,8 +98,8 @@ absl::StatusOr<PairCounts> CountPairs(const ContactJob& job, const ModelInfo& mo
 
 }  // namespace
 
-absl::Status FitContacts(Engine& engine, const LoadedModel& model, const ContactJob& job) {
-  const Reporter& reporter = engine.options().reporter;
+absl::Status FitContacts(Engine& engine, const LoadedModel& model, const ContactJob& job,
+                         const Reporter& reporter) {
   PLUME_ASSIGN_OR_RETURN(const PairCounts counts, CountPairs(job, model.info));
   const double room = (job.feature_mib << 20U) /
                       static_cast<double>(sizeof(float) * model.info.layers * model.info.heads);
@@ -113,9 +113,12 @@ absl::Status FitContacts(Engine& engine, const LoadedModel& model, const Contact
       absl::StrFormat("%d chains with %.0f contacts; using %.0f%% of their %.0f other pairs",
                       job.chains.size(), counts.touching, 100 * share, counts.apart));
 
-  PLUME_ASSIGN_OR_RETURN(const auto examples, Extract(engine, model, job.chains, share));
+  PLUME_ASSIGN_OR_RETURN(const auto examples, Extract(engine, model, job.chains, share, reporter));
   ContactHead head;
-  engine.RunOnHost(0, [&](ThreadPool& pool) { head = FitContactHead(examples, job.l1, pool); });
+  engine.RunOnHost(0, [&](ThreadPool& pool) {
+    head = FitContactHead(examples, job.l1, pool, reporter.still_waiting);
+  });
+  PLUME_RETURN_IF_ERROR(reporter.still_waiting());
   const size_t used = head.weights.size() - std::ranges::count(head.weights, 0);
   if (used == 0) {
     return Concerning(

@@ -21,7 +21,8 @@ struct ContactJob {
   std::string output;
 };
 
-// Extracts the chains' features, fits a head and saves it. Tells the engine's reporter how it goes.
-absl::Status FitContacts(Engine& engine, const LoadedModel& model, const ContactJob& job);
+// Extracts the chains' features, fits a head and saves it.
+absl::Status FitContacts(Engine& engine, const LoadedModel& model, const ContactJob& job,
+                         const Reporter& reporter);
 
 }  // namespace plume

@@ -60,11 +60,10 @@ absl::Status NumberLabels(const LabelJob& job, LabelData& data) {
 
 absl::StatusOr<StateCache> Embed(Engine& engine, const LoadedModel& model,
                                  const std::string& checksum, const LabelJob& job,
-                                 const LabelData& data) {
-  const EngineOptions& options = engine.options();
+                                 const LabelData& data, const Reporter& reporter) {
   const Query query = {.layers = {model.info.layers}, .pooling = Pooling::kNone};
   const auto plan = [&](size_t row) {
-    return ProteinJob::Plan(job.rows[row].sequence, query, model.info, options.limits);
+    return ProteinJob::Plan(job.rows[row].sequence, query, model.info, engine.options().limits);
   };
   std::vector<size_t> lengths;
   absl::crc32c_t sum{0};
@@ -82,16 +81,16 @@ absl::StatusOr<StateCache> Embed(Engine& engine, const LoadedModel& model,
   const size_t cached = cache.size();
   const size_t total = std::reduce(lengths.begin(), lengths.end());
   size_t done = std::reduce(lengths.begin(), lengths.begin() + static_cast<ptrdiff_t>(cached));
-  options.reporter.say(absl::StrCat("Embedding ", lengths.size() - cached, " proteins"));
-  options.reporter.progress("residues", done, total);
+  reporter.say(absl::StrCat("Embedding ", lengths.size() - cached, " proteins"));
+  reporter.progress("residues", done, total);
   const auto deliver = [&](const absl::StatusOr<ProteinResult>& result) {
     const std::string& place = job.rows[cache.size()].place;
-    options.reporter.progress("residues", done += lengths[cache.size()], total);
+    reporter.progress("residues", done += lengths[cache.size()], total);
     return At(place, result.ok() ? cache.Append(result->embeddings) : result.status());
   };
   PLUME_RETURN_IF_ERROR(RunProteinJobs(
       engine, model, lengths.size() - cached, [&](size_t i) { return plan(cached + i); }, deliver,
-      AlwaysWaiting));
+      reporter.still_waiting));
   return cache;
 }
 
@@ -114,14 +113,14 @@ void Describe(const LabelFitOptions& fit, const LabelData& data, const Epoch& ep
 
 }  // namespace
 
-absl::StatusOr<LabelData> PrepareLabels(const LabelJob& job, const EngineOptions& options) {
+absl::StatusOr<LabelData> PrepareLabels(const LabelJob& job, const ProteinLimits& limits,
+                                        const Reporter& reporter) {
   constexpr size_t kMostListed = 20;
-  const Reporter& reporter = options.reporter;
   LabelData data;
   size_t bad = 0;
   size_t changed = 0;
   for (const TrainingRow& row : job.rows) {
-    const absl::StatusOr<Protein> protein = ParseProtein(row.sequence, options.limits.max_residues);
+    const absl::StatusOr<Protein> protein = ParseProtein(row.sequence, limits.max_residues);
     if (!protein.ok()) {
       if (++bad <= kMostListed) reporter.fail(At(row.place, protein.status()));
       continue;
@@ -143,14 +142,14 @@ absl::StatusOr<LabelData> PrepareLabels(const LabelJob& job, const EngineOptions
 }
 
 absl::Status FitLabels(Engine& engine, const LoadedModel& model, const LabelJob& job,
-                       const LabelData& data) {
-  const Reporter& reporter = engine.options().reporter;
+                       const LabelData& data, const Reporter& reporter) {
   PLUME_ASSIGN_OR_RETURN(const EncoderIdentity identity, model.Identify());
   PLUME_ASSIGN_OR_RETURN(const StateCache states,
-                         Embed(engine, model, identity.checksum, job, data));
+                         Embed(engine, model, identity.checksum, job, data, reporter));
 
   const auto within_epoch = [&](size_t done) {
     reporter.progress("proteins", done, data.train.size());
+    return reporter.still_waiting();
   };
   const auto epoch_done = [&](const Epoch& epoch) {
     reporter.say(absl::StrFormat(

@@ -24,10 +24,11 @@ struct LabelJob {
 };
 
 // Checks and splits the rows, which needs no model. Bad rows go to the reporter, and then it fails.
-absl::StatusOr<LabelData> PrepareLabels(const LabelJob& job, const EngineOptions& options);
+absl::StatusOr<LabelData> PrepareLabels(const LabelJob& job, const ProteinLimits& limits,
+                                        const Reporter& reporter);
 
-// Embeds the rows, fits a head and saves it. Tells the engine's reporter how it goes.
+// Embeds the rows, fits a head and saves it.
 absl::Status FitLabels(Engine& engine, const LoadedModel& model, const LabelJob& job,
-                       const LabelData& data);
+                       const LabelData& data, const Reporter& reporter);
 
 }  // namespace plume

@@ -92,7 +92,7 @@ class Trainer {
 
   // Returns the mean of the weights along the way, which is less noisy than the last ones.
   absl::StatusOr<LabelHead> RunEpoch(Random& random, double& loss,
-                                     absl::FunctionRef<void(size_t)> progress) {
+                                     absl::FunctionRef<absl::Status(size_t)> progress) {
     constexpr size_t kSnapshots = 16;
     std::vector<size_t> order = data_.train;
     std::ranges::shuffle(order, random);
@@ -105,7 +105,7 @@ class Trainer {
       PLUME_ASSIGN_OR_RETURN(const double batch_loss,
                              Step(std::span(order).subspan(first, end - first), random));
       loss += batch_loss / order.size();
-      progress(end);
+      PLUME_RETURN_IF_ERROR(progress(end));
       if ((steps - 1 - step) % DivideUp(steps, kSnapshots) != 0) continue;
       ++snapshots;
       const std::vector<Parameter> means = ParametersOf(average.classifier);

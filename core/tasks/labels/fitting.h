@@ -36,7 +36,7 @@ struct FittedLabels {
 };
 
 struct FitProgress {
-  absl::FunctionRef<void(size_t proteins)> within_epoch;
+  absl::FunctionRef<absl::Status(size_t proteins)> within_epoch;  // An error ends the fit.
   absl::FunctionRef<void(const Epoch&)> epoch_done;
 };
 

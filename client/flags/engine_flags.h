@@ -4,8 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <string>
 
-#include "absl/functional/function_ref.h"
-#include "core/engine/engine.h"
+#include "core/engine/options.h"
 
 namespace plume {
 
@@ -16,13 +15,5 @@ void AddSize(CLI::App& group, const char* name, size_t& value, size_t most, cons
 
 // Adds the flags that shape computing, as a group. `options` must outlive `command`.
 CLI::App* AddComputeFlags(CLI::App& command, EngineOptions& options);
-
-// Those, --output, and --model for options.models[0].
-void AddFittingFlags(CLI::App& command, std::string& output, EngineOptions& options);
-
-// Starts an engine with the one model of `options`, once `output` is known to be a place for a
-// head.
-absl::Status FitHead(const EngineOptions& options, const std::string& output,
-                     absl::FunctionRef<absl::Status(Engine&, const LoadedModel&)> fit);
 
 }  // namespace plume

@@ -1,10 +1,8 @@
-#include "client/cli/engine_flags.h"
+#include "client/flags/engine_flags.h"
 
 #include <algorithm>
 
 #include "client/jobs/progress_bar.h"
-#include "core/base/status.h"
-#include "core/tasks/catalogue.h"
 
 namespace plume {
 namespace {
@@ -56,22 +54,6 @@ CLI::App* AddComputeFlags(CLI::App& command, EngineOptions& options) {
   group.add_option("--instruction-set", options.instruction_set,
                    "Kernels to use, such as AVX2 (default: the CPU's best)");
   return &group;
-}
-
-void AddFittingFlags(CLI::App& command, std::string& output, EngineOptions& options) {
-  command.add_option("-o,--output", output, "The folder to write")->type_name("HEAD")->required();
-  command.add_option("-m,--model", options.models[0], "A hub id[@revision] or a folder")
-      ->capture_default_str();
-  AddComputeFlags(command, options);
-}
-
-absl::Status FitHead(const EngineOptions& options, const std::string& output,
-                     absl::FunctionRef<absl::Status(Engine&, const LoadedModel&)> fit) {
-  PLUME_RETURN_IF_ERROR(CheckHeadDestination(output));
-  PLUME_ASSIGN_OR_RETURN(const auto engine, Engine::Start(options, AllTasks()));
-  PLUME_ASSIGN_OR_RETURN(const LoadedModel* model,
-                         engine->models().Find(options.models[0], ModelInput::kSequences));
-  return fit(*engine, *model);
 }
 
 }  // namespace plume
