@@ -95,8 +95,8 @@ absl::StatusOr<const TensorModel*> InferenceProtocol::Find(const std::string& na
     if (version.empty() || version == model.version) return &model;
     return absl::NotFoundError(absl::StrCat(name, " has only the version ", model.version));
   }
-  return absl::NotFoundError("there is no such model; this server has " +
-                             absl::StrJoin(names, ", "));
+  return absl::NotFoundError(absl::StrCat("this server has no model '", name.substr(0, 200),
+                                          "'; it has ", absl::StrJoin(names, ", ")));
 }
 
 inference::ServerMetadataResponse InferenceProtocol::ServerMetadata() {
