@@ -1,7 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
+#include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
 #include "plume/v1/plume.pb.h"
 
@@ -13,6 +15,13 @@ using AnyResponse = v1::ScoreVariantsResponse;
 
 inline const google::protobuf::ServiceDescriptor& PlumeApi() {
   return *v1::ListModelsRequest::descriptor()->file()->service(0);
+}
+
+inline std::unique_ptr<google::protobuf::Message> NewRequest(
+    const google::protobuf::MethodDescriptor& method) {
+  return absl::WrapUnique(google::protobuf::MessageFactory::generated_factory()
+                              ->GetPrototype(method.input_type())
+                              ->New());
 }
 
 inline std::string PathOf(const google::protobuf::MethodDescriptor& method) {

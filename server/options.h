@@ -21,8 +21,15 @@ struct ServerOptions {
   std::string listen = kDefaultAddress;
   std::string health_listen;  // A second port, with health alone and never TLS.
   std::string metrics_listen;
+  std::string http;
   SecurityOptions security;
   size_t stall_seconds = 10;  // After which a client that does not send or read may lose its place.
 };
+
+inline absl::Status CannotListenOn(const std::string& address) {
+  return absl::UnavailableError(
+      "cannot listen on " + address +
+      "; the port is taken, the host is not this one, or a TLS key does not fit");
+}
 
 }  // namespace plume

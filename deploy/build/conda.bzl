@@ -25,6 +25,7 @@ _PACKAGES = {
     "highfive": ["hdf5"],
     "highway": ["libhwy"],
     "openssl": ["libcrypto"],
+    "tls": ["openssl"],
     "zlib": ["zlib"],
 }
 

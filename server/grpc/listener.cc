@@ -23,11 +23,7 @@ absl::StatusOr<std::unique_ptr<grpc::Server>> Build(
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   if (!address.empty()) builder.AddListeningPort(address, credentials, &port);
   std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
-  if (server == nullptr) {
-    return absl::UnavailableError(
-        absl::StrCat("cannot listen on ", address,
-                     "; the port is taken, the host is not this one, or a TLS key does not fit"));
-  }
+  if (server == nullptr) return CannotListenOn(address);
   // Naming the last also links its descriptor, which reflection would not find otherwise.
   for (const std::string_view service :
        {PlumeApi().full_name(),

@@ -49,8 +49,7 @@ class GrpcCall final : public Call {
 
 absl::Status Answer(const protobuf::MethodDescriptor& method, Engine& engine, CallGuard& guard,
                     grpc::ServerContext& context, Stream& stream) {
-  const std::unique_ptr<protobuf::Message> request(
-      protobuf::MessageFactory::generated_factory()->GetPrototype(method.input_type())->New());
+  const std::unique_ptr<protobuf::Message> request = NewRequest(method);
   PLUME_RETURN_IF_ERROR(guard.Read(context, stream, *request));
   if (!method.server_streaming()) return guard.Write(context, stream, ListModels(engine));
   GrpcCall call(guard, context, stream);

@@ -36,7 +36,9 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> LoadCredentials(
 }
 
 std::string ExposureWarning(const ServerOptions& options) {
-  if (IsLoopback(options.listen) || !options.security.tls_cert.empty()) return "";
+  const bool local =
+      IsLoopback(options.listen) && (options.http.empty() || IsLoopback(options.http));
+  if (local || !options.security.tls_cert.empty()) return "";
   return options.security.token_file.empty()
              ? "listening beyond loopback with neither TLS nor a token: anyone who can reach the "
                "port can use the server, and sequences travel unencrypted"
