@@ -88,8 +88,11 @@ absl::StatusOr<TensorCall> TensorCall::Parse(const inference::ModelInferRequest&
                            " inputs; give one for each, or use contents for all");
   }
   for (const auto& [name, value] : request.parameters()) {
-    // Triton's clients add these for its scheduler, and it keeps that prefix for itself.
-    if (name == "priority" || name == "timeout" || name.starts_with("triton_")) continue;
+    // Triton's clients add these for its scheduler and for HTTP, and it keeps that prefix for
+    // itself.
+    if (name == "priority" || name == "timeout" || name == "binary_data_output" ||
+        name.starts_with("triton_"))
+      continue;
     const bool text = std::ranges::count(signature.parameters, name) > 0 &&
                       (value.has_string_param() || value.has_double_param());
     if (!text &&
