@@ -3,6 +3,7 @@ name: plume-linters
 channels:
   - conda-forge
 dependencies:
+  - biome=2.4.10
   - buf=1.66.0
   - buildifier=8.5.1
   - clang-22=22.1.0
