@@ -10,6 +10,8 @@
 #include "core/tasks/catalogue.h"
 #include "server/grpc/listener.h"
 #include "server/grpc/security.h"
+#include "server/http/listener.h"
+#include "server/http/routes.h"
 #include "server/loss_alarm.h"
 
 namespace plume {
@@ -18,6 +20,9 @@ namespace {
 // Threads beyond those of the admitted calls: half for calls that are sending their requests or
 // reading their replies, and half to refuse the others and answer probes.
 constexpr size_t kSpareThreads = 128;
+
+// Over HTTP, a connection keeps its thread for a few seconds between requests.
+constexpr size_t kIdleConnections = 512;
 
 // gRPC would take a missing port for 443, and wrap one that is too large.
 absl::Status CheckAddress(const std::string& address) {
@@ -59,11 +64,12 @@ struct Server::Parts {
   InferenceProtocol tensors;
   std::shared_ptr<LossAlarm> alarm;
   GrpcListener grpc;
+  std::unique_ptr<http::Listener> http;
 };
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
   for (const std::string& address :
-       {options.listen, options.health_listen, options.metrics_listen}) {
+       {options.listen, options.health_listen, options.metrics_listen, options.http}) {
     PLUME_RETURN_IF_ERROR(CheckAddress(address));
   }
   PLUME_ASSIGN_OR_RETURN(const auto credentials, LoadCredentials(options.security));
@@ -98,6 +104,12 @@ absl::Status Server::Listen(const ServerOptions& options,
   PLUME_RETURN_IF_ERROR(parts_->grpc.Listen(options, credentials, most_threads));
   addresses_.service = WithPort(options.listen, parts_->grpc.port());
   addresses_.health = WithPort(options.health_listen, parts_->grpc.health_port());
+  if (options.http.empty()) return absl::OkStatus();
+  PLUME_ASSIGN_OR_RETURN(
+      parts_->http,
+      http::Listener::Start(options, http::AllRoutes(*parts_->engine, parts_->tensors),
+                            parts_->gate, most_threads + kIdleConnections));
+  addresses_.http = WithPort(options.http, parts_->http->port());
   return absl::OkStatus();
 }
 

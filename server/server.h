@@ -18,6 +18,7 @@ class Server {
     std::string service;
     std::string health;
     std::string metrics;
+    std::string http;
   };
 
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options);

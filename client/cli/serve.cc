@@ -25,6 +25,10 @@ absl::Status Serve(const ServerOptions& options) {
     const Server::Addresses& addresses = server->addresses();
     if (!addresses.health.empty()) std::cerr << "Health on " << addresses.health << '\n';
     if (!addresses.metrics.empty()) std::cerr << "Metrics on " << addresses.metrics << '\n';
+    if (!addresses.http.empty()) {
+      std::cerr << "HTTP on " << addresses.http
+                << (options.security.tls_cert.empty() ? "\n" : " with TLS\n");
+    }
     std::cerr << absl::StrCat("Listening on ", addresses.service, " (", server->instruction_set(),
                               ")\n");
   });
@@ -82,7 +86,7 @@ absl::Status CheckVariables(const std::vector<const CLI::Option*>& flags) {
   return absl::OkStatus();
 }
 
-const Command kServe("serve", "Serve models over gRPC", DefineServe);
+const Command kServe("serve", "Serve models over gRPC and HTTP", DefineServe);
 
 }  // namespace
 
@@ -103,6 +107,8 @@ Action DefineServe(CLI::App& command) {
       .add_option("--health-listen", options->health_listen, "A port for health alone, without TLS")
       ->type_name("HOST:PORT");
   command.add_option("--metrics-listen", options->metrics_listen, "A port for Prometheus")
+      ->type_name("HOST:PORT");
+  command.add_option("--http", options->http, "A port for HTTP and JSON, with a page to try them")
       ->type_name("HOST:PORT");
   const auto flags = AllowVariables({&command, AddComputeFlags(command, options->engine),
                                      AddLimitFlags(command, *options),
