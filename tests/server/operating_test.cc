@@ -210,6 +210,7 @@ TEST(Exposure, IsWarnedOfBeyondLoopback) {
     EXPECT_EQ(ExposureWarning({.listen = address}), "");
   }
   EXPECT_THAT(ExposureWarning({.listen = "0.0.0.0:1"}), HasSubstr("neither TLS nor a token"));
+  EXPECT_THAT(ExposureWarning({.http = "0.0.0.0:1"}), HasSubstr("neither TLS nor a token"));
   EXPECT_EQ(ExposureWarning({.listen = "0.0.0.0:1", .security = {.tls_cert = "c"}}), "");
 }
 

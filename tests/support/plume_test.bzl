@@ -9,6 +9,17 @@ def plume_test(name, deps, size = "small", **kwargs):
         **kwargs
     )
 
+def both_transports_test(name, deps):
+    """The same, and NAME_http, in which TestService makes its calls over HTTP."""
+    plume_test(name, deps)
+    native.sh_test(
+        name = name + "_http",
+        size = "medium",
+        srcs = [name],
+        data = [name],
+        env = {"TRANSPORT": "http"},
+    )
+
 def emulated_gpu_test(name, deps, sanitized = None, **kwargs):
     """The same with the emulated GPU.
 

@@ -29,7 +29,8 @@ class Process {
   // Waits for a line of standard error that has `text`, and returns what follows it on that line.
   std::string AwaitMessage(const std::string& text) const;
 
-  // The address that a server says it is listening on, or that of its "Health" or "Metrics".
+  // The address that a server says it is listening on, or that of its "Health", "Metrics" or
+  // "HTTP".
   std::string Address(const std::string& what = "Listening") const;
 
   void CloseInput();

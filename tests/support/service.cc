@@ -3,9 +3,12 @@
 #include <google/protobuf/text_format.h>
 #include <grpcpp/create_channel.h>
 #include "inference/open_inference.grpc.pb.h"
+#include "tests/support/http_client.h"
 
 namespace plume {
 namespace {
+
+bool OverHttp() { return absl::NullSafeStringView(std::getenv("TRANSPORT")) == "http"; }
 
 template <typename Request>
 Request Parse(const std::string& fields) {
@@ -29,10 +32,22 @@ std::vector<float> Sampled(const Reply& reply, const std::string& tensor, size_t
 }  // namespace
 
 TestService::TestService(const EngineOptions& options)
-    : server_(Must(Server::Start({options, "127.0.0.1:0"}))),
+    : server_(Must(Server::Start(
+          {.engine = options, .listen = "127.0.0.1:0", .http = OverHttp() ? "127.0.0.1:0" : ""}))),
       channel_(
           grpc::CreateChannel(server_->addresses().service, grpc::InsecureChannelCredentials())),
       client_({channel_}) {}
+
+absl::StatusOr<std::vector<Reply>> TestService::Call(
+    const google::protobuf::Message& request) const {
+  if (OverHttp()) return CallOverHttp(server_->addresses().http, request);
+  grpc::ClientContext context;
+  std::vector<Reply> replies;
+  absl::Status status =
+      client_.Call(context, request, [&](Reply reply) { replies.push_back(std::move(reply)); });
+  if (!status.ok()) return status;
+  return replies;
+}
 
 absl::StatusOr<inference::ModelInferResponse> TestService::Infer(
     const inference::ModelInferRequest& request) const {

@@ -23,15 +23,8 @@ class TestService {
     return Call(request);
   }
 
-  template <typename Request>
-  absl::StatusOr<std::vector<Reply>> Call(const Request& request) const {
-    grpc::ClientContext context;
-    std::vector<Reply> replies;
-    absl::Status status =
-        client_.Call(context, request, [&](Reply reply) { replies.push_back(std::move(reply)); });
-    if (!status.ok()) return status;
-    return replies;
-  }
+  // Over gRPC, or over HTTP if TRANSPORT is set to that.
+  absl::StatusOr<std::vector<Reply>> Call(const google::protobuf::Message& request) const;
 
   template <typename Request>
   Reply One(const Request& request, const std::string& sequence) const {
