@@ -1,34 +1,17 @@
 """The installed package against a real server with the tiny model."""
 
+import itertools
 import socket
 import subprocess
-import threading
-from contextlib import contextmanager
-from pathlib import Path
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import numpy as np
 import plume
 import pytest
 from safetensors.numpy import load_file
-
-ROOT = Path(__file__).resolve().parents[3]
-RECORDED = load_file(ROOT / "tests/data/tiny_outputs.safetensors")
-
-
-def sequence(case):
-    return RECORDED[f"{case}/sequence"].tobytes().decode()
-
-
-@contextmanager
-def serve(*flags, listen="127.0.0.1:0"):
-    program = ROOT / "bazel-bin/server/plume-server"
-    command = [program, "--model", ROOT / "tests/data/tiny", "--listen", listen, *flags]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            yield server.stderr.readline().split()[2]
-        finally:
-            server.kill()
+from support import RECORDED, ROOT, sequence, serve
 
 
 @pytest.fixture(scope="module")
@@ -75,8 +58,16 @@ def test_failures_keep_the_other_results_across_split_calls(client):
 
 
 def test_one_string_is_not_taken_for_many_sequences(client):
-    with pytest.raises(TypeError):
-        client.embed("MKT")
+    np.testing.assert_array_equal(client.embed("MKT"), client.embed(["MKT"])[0], strict=True)
+
+
+def test_a_stream_is_read_as_it_is_needed_and_can_be_left(client):
+    stream = client.stream(itertools.repeat("MKT"), "logits")
+    assert [(i, logits.shape) for i, logits in itertools.islice(stream, 2)] == [
+        (0, (3, 33)),
+        (1, (3, 33)),
+    ]
+    stream.close()
 
 
 def test_token(tmp_path):
@@ -87,15 +78,33 @@ def test_token(tmp_path):
             plume.Client(address).embed(["MKT"])
 
 
-def test_waits_for_a_server_that_comes_back():
+def test_waits_for_a_server_that_it_has_met_or_was_told_to_expect():
     with serve() as address:
-        pass
-    results = []
-    caller = threading.Thread(target=lambda: results.extend(plume.Client(address).embed(["MKT"])))
-    caller.start()
-    with serve(listen=address):
-        caller.join()
-    assert len(results) == 1
+        met = plume.Client(address)
+        met.models()
+    with ThreadPoolExecutor() as callers:
+        calls = [
+            callers.submit(each.embed, "MKT")
+            for each in (met, plume.Client(address, retry_seconds=30))
+        ]
+        time.sleep(2.5)
+        with serve(listen=address):
+            assert [call.result().shape for call in calls] == [(48,), (48,)]
+
+
+def test_says_when_there_is_no_server(monkeypatch):
+    with serve() as address:
+        client = plume.Client(address)
+    pauses = []
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    for call in (client.models, lambda: client.embed(["MKT"])):
+        with pytest.raises(
+            ConnectionError, match=f"no Plume server answers at {address}"
+        ) as raised:
+            call()
+        assert isinstance(raised.value, grpc.RpcError)
+        assert raised.value.code() == grpc.StatusCode.UNAVAILABLE
+    assert sum(pauses) == pytest.approx(1.5)
 
 
 def test_structure_tokens_match_the_esm_package():

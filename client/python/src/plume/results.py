@@ -1,15 +1,12 @@
 """Joins the parts of streamed results."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from plume.jobs import Tensors
 from plume.v1 import result_pb2
-
-Array = NDArray[Any]
-Tensors = dict[str, Array]
+from plume.values import Array
 
 _TYPES = {
     result_pb2.DATA_TYPE_FLOAT32: "<f4",
