@@ -22,13 +22,18 @@ for program in "$@"; do
   done < <(ldd "$program")
 done
 for file in "${files[@]}"; do install -D -m 644 "$prefix/$file" "$stage/plume/$file"; done
+# ICU's tables would be a third of the archive. Only curl's cookies use them, which are never on.
+for tables in "$stage"/plume/lib/libicudata.so.*; do
+  echo "const char icudt${tables##*.}_dat[64];" | "$prefix/bin/gcc" -x c -shared -o "$tables" -
+done
+"$prefix/bin/strip" --strip-unneeded "$stage"/plume/lib/*
 
 # Conda keeps a record of each package, and its licence texts where it unpacked it.
 field() { grep -o -m 1 "\"$1\": *\"[^\"]*" "$2" | sed 's/.*"//'; }
 texts_of() { echo "$(field extracted_package_dir "$1")/info/licenses"; }
 records=$prefix/conda-meta
 # Headers alone, which are compiled in.
-compiled=("$records"/{cli11,eigen,highfive,indicators,nlohmann_json}-[0-9]*.json)
+compiled=("$records"/{cli11,eigen,highfive,indicators,nlohmann_json,cpp-httplib,nanobind}-[0-9]*.json)
 mapfile -t shipped < <(printf '"%s"\n' "${files[@]}" | grep -lFf - "$records"/*.json)
 
 for record in "${compiled[@]}" "${shipped[@]}"; do
@@ -40,6 +45,10 @@ for record in "${compiled[@]}" "${shipped[@]}"; do
     libgcc-* | libstdcxx-* | libgomp-*)
       texts=("$prefix/share/licenses/gcc-libs/RUNTIME.LIBRARY.EXCEPTION"
         "$(texts_of "$records"/binutils-[0-9]*.json)/COPYING3")
+      ;;
+    nanobind-*)
+      texts=("$(texts_of "$record")"/*
+        "$prefix"/lib/python3.14/site-packages/nanobind/ext/robin_map/include/tsl/robin_map.h)
       ;;
     *) texts=("$(texts_of "$record")"/*) ;;
   esac
