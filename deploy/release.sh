@@ -34,6 +34,7 @@ texts_of() { echo "$(field extracted_package_dir "$1")/info/licenses"; }
 records=$prefix/conda-meta
 # Headers alone, which are compiled in.
 compiled=("$records"/{cli11,eigen,highfive,indicators,nlohmann_json,cpp-httplib,nanobind}-[0-9]*.json)
+# shellcheck disable=SC2062 # The patterns come from standard input.
 mapfile -t shipped < <(printf '"%s"\n' "${files[@]}" | grep -lFf - "$records"/*.json)
 
 for record in "${compiled[@]}" "${shipped[@]}"; do

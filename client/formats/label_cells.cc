@@ -77,9 +77,9 @@ class Pieces {
   }
 
   absl::StatusOr<Parts> LabelsOf(std::string_view piece) const {
-    const Parts words = Split(piece, ",| \t");
+    Parts words = Split(piece, ",| \t");
     if (std::ranges::all_of(words, IsAccession)) return words;
-    const Parts parts = Split(piece, ",|");
+    Parts parts = Split(piece, ",|");
     const auto stands_alone = [&](std::string_view part) { return whole_.contains(part); };
     if (parts.size() > 1 && std::ranges::all_of(parts, stands_alone)) return parts;
     if (semicolons_ || (!bars_ && parts.size() < 2)) return Parts{piece};

@@ -119,7 +119,7 @@ absl::StatusOr<size_t> LineReader::Measure(size_t max_bytes) {
 
 absl::StatusOr<std::string> ReadText(const std::string& path, size_t max_bytes) {
   PLUME_ASSIGN_OR_RETURN(LineReader lines, LineReader::Open(path));
-  const absl::Status too_large =
+  absl::Status too_large =
       InvalidArgument(lines.name(), " is over the limit of ", max_bytes >> 20U, " MiB of text");
   PLUME_ASSIGN_OR_RETURN(const size_t bytes, lines.Measure(max_bytes));
   if (bytes > max_bytes) return too_large;

@@ -165,7 +165,7 @@ class Workbook {
 
   absl::StatusOr<std::string> CellText(xml_node cell) const {
     const std::string_view type = cell.attribute("t").as_string("n");
-    const std::string value = Child(cell, "v").child_value();
+    std::string value = Child(cell, "v").child_value();
     if (type == "inlineStr") return TextOf(Child(cell, "is"));
     if (type == "b") return value == "1" ? "TRUE" : "FALSE";
     if (type == "n" && value.empty() && !Child(cell, "f").empty()) {

@@ -46,7 +46,7 @@ absl::Status CheckNoAdapter(ModelSource& source) {
 absl::StatusOr<std::string> FindWeights(ModelSource& source) {
   absl::Status first_refusal;
   for (const std::string_view file : kWeightFiles) {
-    const absl::Status found = source.Find(std::string(file));
+    absl::Status found = source.Find(std::string(file));
     if (found.ok()) return std::string(file);
     if (!absl::IsNotFound(found)) return found;
     first_refusal.Update(found);

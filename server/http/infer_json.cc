@@ -18,7 +18,7 @@ constexpr const char* kBinarySize = "binary_data_size";
 
 bool IsInt64(const Json& value) {
   return value.is_number_integer() &&
-         !(value.is_number_unsigned() && value.get<uint64_t>() > INT64_MAX);
+         (!value.is_number_unsigned() || value.get<uint64_t>() <= INT64_MAX);
 }
 
 absl::StatusOr<std::string> TextOf(const Json& object, const char* name) {

@@ -75,9 +75,9 @@ absl::Status CheckMembers(const Json& object, std::initializer_list<std::string_
 }
 
 const Json& Member(const Json& object, const char* name) {
-  static const Json kAbsent;
+  static const Json absent;
   const auto found = object.find(name);
-  return found == object.end() ? kAbsent : *found;
+  return found == object.end() ? absent : *found;
 }
 
 std::string ToText(const Json& value) {
