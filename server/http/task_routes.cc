@@ -27,12 +27,30 @@ std::string PathFor(std::string_view method) {
   return path;
 }
 
+// Such as "model, pooling (POOLING_MEAN, POOLING_CLS)".
+std::string FieldsOf(const protobuf::Descriptor& type) {
+  std::string text;
+  for (int i = 0; i < type.field_count(); ++i) {
+    absl::StrAppend(&text, i > 0 ? ", " : "", type.field(i)->name());
+    const protobuf::EnumDescriptor* choices = type.field(i)->enum_type();
+    if (choices == nullptr) continue;
+    // The first is the unspecified one.
+    for (int j = 1; j < choices->value_count(); ++j)
+      absl::StrAppend(&text, j > 1 ? ", " : " (", choices->value(j)->name());
+    text += ')';
+  }
+  return text;
+}
+
 absl::Status Read(const Request& request, protobuf::Message& message) {
   PLUME_RETURN_IF_ERROR(CheckValueCount(request.body, request.max_mib));
   const std::string_view text = absl::StripPrefix(request.body, "\xEF\xBB\xBF");
   const absl::Status read =
       protobuf::json::JsonStringToMessage(text.empty() ? "{}" : text, &message);
-  return read.ok() ? read : InvalidArgument(read.message());
+  if (read.ok()) return absl::OkStatus();
+  std::string cause(read.message());
+  absl::RemoveExtraAsciiWhitespace(&cause);
+  return InvalidArgument(cause, "; this call takes ", FieldsOf(*message.GetDescriptor()));
 }
 
 absl::Status Append(std::string& text, const protobuf::Message& message) {

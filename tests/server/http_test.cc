@@ -44,15 +44,14 @@ class Http : public InFolder {
   }
 
   // A call of minutes. Its client leaves once `leave_` is set.
-  std::future<void> StartLongCall(HttpAsk ask = {}) {
+  void StartLongCall(HttpAsk ask = {}) {
     ask.url = url_ + "/v1/score-proteins";
     ask.body = R"({"sequences": ["MKT")";
     for (int i = 0; i < 500; ++i) absl::StrAppend(&ask.body, ",\"", RandomProtein(1000, i), "\"");
     ask.body += "]}";
     ask.give_up = [this] { return leave_.load(); };
-    auto call = std::async(std::launch::async, [ask] { Fetch(ask); });
+    long_call_ = std::async(std::launch::async, [ask] { Fetch(ask); });
     AwaitMetric("plume_batch_residues_count", /*above=*/0);
-    return call;
   }
 
   void AwaitMetric(const std::string& name, int above) const {
@@ -67,6 +66,7 @@ class Http : public InFolder {
   std::deque<Process> servers_;
   std::string url_;
   std::atomic<bool> leave_ = false;
+  std::future<void> long_call_;
 };
 
 TEST_F(Http, IsOffUnlessAskedForAndRefusesAPortThatIsTaken) {
@@ -83,7 +83,7 @@ TEST_F(Http, AFullServerRefusesBothTransportsUntilTheCallerLeaves) {
   WriteFile(folder_ / "one.fa", ">a\nMKT\n");
   const std::string grpc =
       "plume embed one.fa --retry-seconds 0 --server " + Serve("--max-calls 1").Address();
-  const std::future<void> call = StartLongCall();
+  StartLongCall();
   EXPECT_THAT(Ask("/v1/embed", kOneProtein),
               AllOf(Answers(429, "Retry-After: 1"), Answers(429, "--max-calls")));
   EXPECT_THAT(Ask("/v1/embeddings", R"({"input": "MKT"})"), Answers(429, "RESOURCE_EXHAUSTED"));
@@ -99,7 +99,7 @@ TEST_F(Http, AFullServerRefusesBothTransportsUntilTheCallerLeaves) {
 
 TEST_F(Http, AServerThatStopsTurnsCallsAwayAndWaitsForThoseItHas) {
   Process& server = Serve("");
-  const std::future<void> call = StartLongCall();
+  StartLongCall();
   server.Signal(SIGTERM);
   while (Ask("/v2/health/ready").code == 200) continue;
   while (Ask("/v1/embed", kOneProtein).code == 200) continue;
@@ -124,6 +124,7 @@ TEST_F(Http, BadRequestsAreToldWhatIsWrong) {
       {"/v1/embed", R"({"sequences": ["M", "K", "T"]})", 413, "--max-call-sequences"},
       {"/v1/embed", std::string(1'100'000, ' '), 413, "--max-message-mib"},
       {"/v1/embed", std::string(20'000, '['), 413, "values"},
+      {"/v1/embed", R"({"pooling": "none"})", 400, "pooling (POOLING_MEAN, "},
       {"/v1/embed?pooling=cls", kOneProtein, 400, "options go in the JSON"},
       {"/v1/embed", "", 405, "Allow: POST"},
       {"/v1/fold", kOneProtein, 404, "/openapi.json"},
@@ -195,7 +196,7 @@ TEST_F(Http, TlsWithAChainAndMutualTls) {
   EXPECT_THAT(Fetch(as("")), Answers(200, "MKT"));
 
   Serve(identity + "--tls-client-ca client.pem");
-  const std::future<void> call = StartLongCall(as("client"));
+  StartLongCall(as("client"));
   leave_ = true;
   AwaitMetric(R"(plume_calls_total{code="CANCELLED",method="ScoreProteins"})", 0);
   EXPECT_THAT(Fetch(as("client")), Answers(200, "MKT"));
