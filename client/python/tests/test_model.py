@@ -57,6 +57,7 @@ def test_every_method_gives_what_a_client_gets():
     calls = {
         TINY: [
             lambda m: m.embed([UBIQUITIN, "M"], pooling="none", layers=[0, -1], dtype="float16"),
+            lambda m: m.embed("MKT", layers=1, dtype=np.float16),
             lambda m: m.logits({"a": UBIQUITIN}),
             lambda m: m.contacts(FASTA),
             lambda m: m.top_pairs([UBIQUITIN, "MKT"]),
@@ -116,9 +117,10 @@ def test_every_form_of_input(model, tmp_path, monkeypatch):
 
 def test_what_is_no_sequence_is_not_read_as_one(model):
     with pytest.raises(plume.SequenceError) as raised:
-        model.embed([None, "MKT", float("nan"), pd.NA, FASTA, str(FASTA), "M*K"])
-    assert list(raised.value.errors) == [0, 2, 3, 4, 5, 6]
-    assert_equal(raised.value.results, [None, model.embed("MKT"), *[None] * 5])
+        model.embed([None, "MKT", float("nan"), pd.NA, FASTA, str(FASTA), "M\ud800", ">a\nMK"])
+    assert list(raised.value.errors) == [0, 2, 3, 4, 5, 6, 7]
+    assert "give the file's path" in raised.value.errors[7]
+    assert_equal(raised.value.results, [None, model.embed("MKT"), *[None] * 6])
     with pytest.raises(FileNotFoundError, match="missing.fasta"):
         model.embed("missing.fasta")
     with pytest.raises(TypeError, match="column"):

@@ -84,9 +84,11 @@ def _entry(key: Any, given: Any) -> Entry:
     letters = getattr(given, "seq", given)
     if letters is None:
         return Entry(key, "", "the record has no sequence")
-    return Entry(
-        key, letters.decode(errors="replace") if isinstance(letters, bytes) else str(letters)
-    )
+    text = letters.decode(errors="replace") if isinstance(letters, bytes) else str(letters)
+    if text.startswith(">"):
+        return Entry(key, "", "this is FASTA; give the file's path, or each sequence's letters")
+    # Half of a surrogate pair would fail the whole call.
+    return Entry(key, text if text.isascii() else text.encode(errors="replace").decode())
 
 
 def read_inputs(given: Any, *, ids_as_keys: bool = False) -> Inputs:
@@ -95,7 +97,7 @@ def read_inputs(given: Any, *, ids_as_keys: bool = False) -> Inputs:
     if hasattr(given, "columns"):
         raise TypeError("give the table's column of sequences, not the whole table")
     single = _is_protein(given)
-    many = [given] if single else given
+    many: Any = [given] if single else given
     # The keys of any other mapping, such as a Counter, are its sequences.
     named = isinstance(many, Mapping) and (not many or any(map(_is_protein, many.values())))
     pairs = many.items() if named else enumerate(many)

@@ -126,9 +126,9 @@ class ForEach(Protocol[P, T]):
         self, sequences: os.PathLike[str], *args: P.args, **kwargs: P.kwargs
     ) -> dict[str, T]: ...
     @overload
-    def __call__(
+    def __call__(  # type: ignore[overload-overlap]
         self, sequences: Mapping[Key, Any], *args: P.args, **kwargs: P.kwargs
-    ) -> dict[Key, T]: ...  # type: ignore[overload-overlap]
+    ) -> dict[Key, T]: ...
     @overload
     def __call__(self, sequences: Iterable[Any], *args: P.args, **kwargs: P.kwargs) -> list[T]: ...
 

@@ -45,16 +45,18 @@ class Tasks(Runner):
         self,
         *,
         pooling: Pooling = "mean",
-        layers: Sequence[int] = (),
-        dtype: DataType = "float32",
+        layers: int | Sequence[int] = (),
+        dtype: DataType | type[np.floating] = "float32",
         long: Long = "window",
     ) -> Job[Array]:
         """[D], or [L, D] without pooling, and a leading axis for several layers."""
         request = self._request(
             long,
             pooling=_choose("pooling", pooling, Pooling, "POOLING"),
-            layers=[] if layers is None else list(layers),
-            data_type=_choose("dtype", dtype, DataType, "DATA_TYPE"),
+            layers=[] if layers is None else np.ravel(layers).tolist(),
+            data_type=_choose(
+                "dtype", str(getattr(dtype, "__name__", dtype)), DataType, "DATA_TYPE"
+            ),
         )
         return Job("Embed", request, lambda _, tensors: tensors["embeddings"])
 
