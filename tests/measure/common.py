@@ -29,8 +29,15 @@ def plume(*arguments: str) -> dict[str, Array]:
 @dataclass
 class Server:
     process: subprocess.Popen[str]
-    address: str
-    metrics_address: str
+    addresses: dict[str, str]  # By the word before each in its log.
+
+    @property
+    def address(self) -> str:
+        return self.addresses["Listening"]
+
+    @property
+    def metrics_address(self) -> str:
+        return self.addresses["Metrics"]
 
 
 @contextmanager
@@ -47,7 +54,7 @@ def serve(model: str, *flags: str) -> Iterator[Server]:
             else:
                 raise SystemExit("".join(said))
             addresses = dict(re.findall(r"^(\w+) on (\S+)", "".join(said), re.MULTILINE))
-            yield Server(process, addresses["Listening"], addresses["Metrics"])
+            yield Server(process, addresses)
         finally:
             process.kill()
 

@@ -1,9 +1,11 @@
 """Puts the built command under load and faults, prints its figures, and fails if it misbehaves.
 
-cd tests/measure && python -m stress MODEL FASTA [overload | interruptions | limits | growth]...
+cd tests/measure
+python -m stress MODEL FASTA [overload | http | interruptions | limits | growth]...
 
-It needs ./client/python, openpyxl and GNU time. MODEL and FASTA are for `overload`; the rest use
-the tiny models. The full disk is a small tmpfs, which takes root or user namespaces.
+It needs ./client/python, openpyxl and GNU time. MODEL and FASTA are for `overload`, which `http`
+repeats over HTTP; the rest use the tiny models. The full disk is a small tmpfs, which takes root or
+user namespaces.
 """
 
 import sys
@@ -13,10 +15,12 @@ from pathlib import Path
 from stress.interruptions import interruptions
 from stress.overload import overload
 from stress.sizes import growth, limits
+from stress.transports import Grpc, Http
 
 model, fasta, *chosen = sys.argv[1:]
 parts = {
-    "overload": lambda folder: overload(model, fasta, folder),
+    "overload": lambda _: overload(model, fasta, Grpc),
+    "http": lambda _: overload(model, fasta, Http),
     "interruptions": interruptions,
     "limits": limits,
     "growth": growth,

@@ -16,19 +16,21 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import grpc
 from common import Server, read_sequences, serve
 from plume.v1 import plume_pb2 as api
 from plume.v1 import variants_pb2
 
+from stress import transports
+from stress.transports import Transport
+
 ROUNDS = int(os.environ.get("ROUNDS", "20"))
 ROUND_SECONDS = 30
 CAPACITY_SECONDS = 5
 CALLERS = 200
-SERVICE = "/plume.v1.PlumeService/"
 
 
 def metric(server: Server, name: str) -> float:
@@ -43,7 +45,7 @@ def resident_mib(server: Server) -> int:
     return int(Path(f"/proc/{server.process.pid}/statm").read_text().split()[1]) * 4096 >> 20
 
 
-def mixed_calls(proteins: list[str]) -> list[tuple[str, bytes, int]]:
+def mixed_calls(proteins: list[str], transport: Transport) -> list[tuple[str, bytes, int]]:
     """Each is a method, its request, and the residues that it computes."""
     calls = []
     for protein, kind in zip(proteins, itertools.cycle(range(4))):
@@ -56,27 +58,22 @@ def mixed_calls(proteins: list[str]) -> list[tuple[str, bytes, int]]:
             ("PredictContacts", api.PredictContactsRequest(sequences=[protein], top={})),
             ("ScoreVariants", scan),
         ][kind]
-        calls.append((SERVICE + method, request.SerializeToString(), len(protein)))
+        calls.append((*transport.encode(method, request), len(protein)))
     return calls
 
 
 class Load:
     """Makes calls from threads, and counts how they end."""
 
-    def __init__(self, server: Server, proteins: list[str]) -> None:
-        self.server = server
-        self.channel = grpc.insecure_channel(server.address)
-        self.calls = itertools.cycle(mixed_calls(proteins))
+    def __init__(self, server: Server, proteins: list[str], transport: Transport) -> None:
+        self.caller = transport(server.addresses[transport.listener])
+        self.calls = itertools.cycle(mixed_calls(proteins, transport))
         self.codes: Counter[str] = Counter()
         self.answered = 0  # Residues.
         self.lock = threading.Lock()
 
     def call(self, method: str, request: bytes, residues: int) -> None:
-        try:
-            list(self.channel.unary_stream(method)(request, timeout=300))
-            code = "OK"
-        except grpc.RpcError as error:
-            code = error.code().name
+        code = self.caller.call(method, request)
         with self.lock:
             self.codes[code] += 1
             self.answered += residues if code == "OK" else 0
@@ -112,22 +109,21 @@ class Load:
                 each_second()
 
 
-def misbehave(address: str, fasta: str) -> None:
+def misbehave(transport_name: str, address: str, fasta: str) -> None:
     """A process that makes two calls a second, and reads no reply."""
-    # With so small a window, any reply waits for its reader.
-    options = [("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 64)]
-    channel = grpc.insecure_channel(address, options)
-    held: list[Any] = []
-    for method, request, _ in itertools.cycle(mixed_calls(read_sequences(fasta))):
-        held.append(channel.unary_stream(method)(request))
+    transport = getattr(transports, transport_name)
+    caller, held = transport(address), []
+    for method, request, _ in itertools.cycle(mixed_calls(read_sequences(fasta), transport)):
+        held.append(caller.call_and_never_read(method, request))
         time.sleep(random.uniform(0, 1))
 
 
 class Misbehavers:
     """Every 30 s a new one starts, and the last is in turn killed or frozen."""
 
-    def __init__(self, address: str, fasta: str) -> None:
-        self.command = [sys.executable, "-m", "stress.overload", address, fasta]
+    def __init__(self, server: Server, fasta: str, transport: Transport) -> None:
+        arguments = [transport.__name__, server.addresses[transport.listener], fasta]
+        self.command = [sys.executable, "-m", "stress.overload", *arguments]
         self.started: list[subprocess.Popen[bytes]] = []
         self.seconds = itertools.count()
 
@@ -148,14 +144,15 @@ class Misbehavers:
             process.wait()
 
 
-def overload(model: str, fasta: str, _: Path) -> list[str]:
+def overload(model: str, fasta: str, transport: Transport) -> list[str]:
     proteins = read_sequences(fasta)
     memory: list[int] = []
     probes: list[float] = []
     kept: list[float] = []
-    with serve(model) as server, serve(model) as second, ThreadPoolExecutor(CALLERS) as callers:
-        load, calm = Load(server, proteins), Load(second, proteins)
-        others = Misbehavers(server.address, fasta)
+    start = partial(serve, model, "--http", "127.0.0.1:0")
+    with start() as server, start() as second, ThreadPoolExecutor(CALLERS) as callers:
+        load, calm = Load(server, proteins, transport), Load(second, proteins, transport)
+        others = Misbehavers(server, fasta, transport)
         health = grpc.insecure_channel(server.address).unary_unary("/grpc.health.v1.Health/Check")
 
         def each_second() -> None:
