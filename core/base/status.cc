@@ -21,8 +21,9 @@ absl::Status Concerning(std::initializer_list<std::string_view> settings, absl::
 }
 
 std::vector<std::string> SettingsOf(const absl::Status& status) {
-  return absl::StrSplit(std::string(status.GetPayload(kSettings).value_or(absl::Cord())), ',',
-                        absl::SkipEmpty());
+  absl::Cord settings = status.GetPayload(kSettings).value_or(absl::Cord());
+  // Not a conversion to std::string, whose prebuilt copy of 15 bytes AddressSanitizer would flag.
+  return absl::StrSplit(settings.Flatten(), ',', absl::SkipEmpty());
 }
 
 }  // namespace plume

@@ -60,7 +60,9 @@ class Http : public InFolder {
       const size_t at = all.find("\n" + name + " ");
       return at == std::string::npos ? 0 : std::stoi(all.substr(at + name.size() + 2));
     };
-    while (value() <= above) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    // There are no metrics if the server has died.
+    while (value() <= above && !Metrics().empty())
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
 
   std::deque<Process> servers_;
