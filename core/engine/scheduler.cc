@@ -50,12 +50,14 @@ void Scheduler::Queue::Push(std::vector<EncoderInput> inputs) {
 }
 
 absl::Status Scheduler::Queue::Await(StillWaiting still_waiting) const {
-  constexpr std::chrono::milliseconds kBetweenChecks(20);
+  // A full queue of calls that all checked often would take a tenth of two cores from the workers.
+  constexpr std::chrono::milliseconds kFirstPause(20);
+  constexpr std::chrono::milliseconds kLongestPause(500);
   const auto served = [&item = *items_.front()] { return item.served.load(); };
-  while (!served()) {
+  for (auto pause = kFirstPause; !served(); pause = std::min(pause * 3 / 2, kLongestPause)) {
     if (absl::Status status = still_waiting(); !status.ok()) return status;
     std::unique_lock lock(scheduler_.mutex_);
-    caller_->served.wait_for(lock, kBetweenChecks, served);
+    caller_->served.wait_for(lock, pause, served);
   }
   return absl::OkStatus();
 }

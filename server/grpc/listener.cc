@@ -46,6 +46,8 @@ absl::Status GrpcListener::Listen(const ServerOptions& options,
   builder.SetMaxReceiveMessageSize(
       static_cast<int>(options.engine.call_limits.max_message_mib << 20U));
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(static_cast<int>(most_threads)));
+  // With the default of two idle threads, most calls of a busy server would start and end one.
+  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);
   // A client whose machine has vanished closes nothing.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
   // Clients ping during long calls, to notice a machine that has vanished.
