@@ -15,12 +15,12 @@ flags=(--driver-mode=g++ -std=c++20 -O1 -g1 -w -DNDEBUG -DHWY_COMPILE_ONLY_STATI
   -I. -isystem bazel-bin/proto -isystem "$libraries/include" -isystem "$libraries/include/eigen3"
   --gcc-install-dir="$(dirname "$("$libraries/bin/gcc" -print-libgcc-file-name)")"
   --sysroot="$("$libraries/bin/gcc" -print-sysroot)")
-for source in tests/fuzz/fuzz_targets.cc client/formats/{fasta_reader,line_reader,record_keys}.cc \
+for source in tests/fuzz/fuzz_targets.cc client/formats/{fasta_reader,line_reader,record_keys,sequence_lines}.cc \
   core/checkpoints/{mapped_file,pickle,safetensors,torch_archive}.cc core/model/transformer_config.cc \
   core/sequences/protein.cc core/contacts/attention_contact_prediction.cc \
-  core/tasks/labels/{layers,scorers,selectors,xml_attention}.cc core/backend/cpu/kernels/{matmul,product}.cc \
+  core/tasks/labels/{layers,lin_bn_drop,scorers,selectors,xml_attention}.cc core/backend/cpu/kernels/{matmul,product}.cc \
   core/base/{aligned_buffer,status}.cc core/tasks/structure/relative_position_embedding.cc \
-  server/handlers/queries.cc server/tensors/{label_operations,operations,tensor_call}.cc; do
+  server/handlers/queries.cc server/tensors/{label_operations,lin_bn_drop_operation,operations,tensor_call}.cc; do
   echo "$source" -o "$work/$(basename "$source").o"
 done | xargs -P "$(nproc)" -L 1 "$clang" "${flags[@]}" -c
 read -ra linked < <("$libraries/bin/pkg-config" --libs grpc++ protobuf zlib miniz libhwy)
