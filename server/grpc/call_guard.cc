@@ -16,10 +16,8 @@ grpc::Status CallGuard::Pass(const char* method, const grpc::ServerContext& cont
     return late ? absl::DeadlineExceededError("the deadline passed") : ended;
   });
 
-  // The two libraries number their codes alike. A long message would overflow the call's metadata.
-  constexpr size_t kMaxMessageBytes = 2048;
-  return {static_cast<grpc::StatusCode>(status.code()),
-          std::string(status.message().substr(0, kMaxMessageBytes))};
+  // The two libraries number their codes alike.
+  return {static_cast<grpc::StatusCode>(status.code()), std::string(status.message())};
 }
 
 }  // namespace plume

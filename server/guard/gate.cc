@@ -35,10 +35,12 @@ absl::Status Gate::Pass(const std::string& method, std::string_view authorizatio
                         absl::FunctionRef<absl::Status()> answer) {
   const absl::Time started = absl::Now();
   metrics_.CallStarted();
-  absl::Status status = WithFlagNames(CheckAndRun(authorization, answer));
+  const absl::Status status = WithFlagNames(CheckAndRun(authorization, answer));
   if (absl::IsResourceExhausted(status)) stalls_.MakeRoom();
   metrics_.CallEnded(method, status.code(), absl::Now() - started);
-  return status;
+  // A message may quote the request, and a long one would overflow gRPC's metadata.
+  constexpr size_t kMaxMessageBytes = 2048;
+  return {status.code(), status.message().substr(0, kMaxMessageBytes)};
 }
 
 }  // namespace plume

@@ -31,8 +31,7 @@ int HttpCodeOf(const absl::Status& failure) {
 }
 
 Response Explain(const absl::Status& failure, const std::string& path) {
-  constexpr size_t kMaxMessageBytes = 2048;
-  const std::string_view message = failure.message().substr(0, kMaxMessageBytes);
+  const std::string_view message = failure.message();
   Json error = message;
   if (!IsTensorPath(path))
     error = {{"message", message}, {"type", absl::StatusCodeToString(failure.code())}};
